@@ -1,0 +1,1 @@
+//! The machine instructions and calling conventions of Downright's targets.

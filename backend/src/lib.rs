@@ -1,0 +1,1 @@
+//! Downright's instruction selection, register allocation and object files.

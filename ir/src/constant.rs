@@ -1,0 +1,33 @@
+//! The initialisers of globals. Constants inside functions are [`Node`](crate::Node)s.
+
+use crate::{Block, Flags, GlobalId, Op, Type};
+
+/// An address that the linker supplies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Address {
+    Global(GlobalId),
+    /// `blockaddress`.
+    Block(GlobalId, Block),
+}
+
+/// A constant whose type its owner knows.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Constant {
+    /// `zeroinitializer` or `null`.
+    Zero,
+    Undef,
+    Poison,
+    /// An integer or float, in 64-bit limbs from the low end.
+    Bits(smallvec::SmallVec<[u64; 2]>),
+    /// An array of integers or floats, as it lies in memory.
+    Data(Vec<u8>),
+    /// The members of an array or struct, or the lanes of a vector.
+    Aggregate(Vec<Constant>),
+    Address(Address),
+    /// A constant expression. `getelementptr` is a [`Op::PtrAdd`] here too.
+    Expression {
+        op: Op,
+        flags: Flags,
+        operands: Vec<(Type, Constant)>,
+    },
+}

@@ -1,0 +1,1 @@
+//! Downright's rule language, rules, ledger and matcher.

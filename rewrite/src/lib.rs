@@ -1,0 +1,1 @@
+//! Downright's optimiser and legaliser.

@@ -1,0 +1,1 @@
+//! A compiler back end for LLVM IR whose rewrite and lowering rules are proved.

@@ -1,0 +1,1 @@
+//! Downright's rule prover, on Z3.
