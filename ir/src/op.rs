@@ -192,6 +192,12 @@ operations! {
     /// Unlike the other casts, it may change the number of lanes.
     Bitcast "bitcast" Cast, NONE;
     AddrSpaceCast "addrspacecast" Cast, NONE;
+    /// The low 64 bits of an `fp128` or `x86_fp80`. Only legalisation makes it, as with `high` and `pack`.
+    Low "low" Cast, NONE;
+    /// The bits above those, zero-extended to 64.
+    High "high" Cast, NONE;
+    /// `(low, high)`: the inverse of those two.
+    Pack "pack" Other, NONE;
 
     /// `(low, high)`, two integers of one width, as one of twice that. Legalisation sees wide integers this way.
     Concat "concat" Other, NONE;
@@ -277,7 +283,7 @@ impl Op {
             (_, Op::AddrSpaceCast) => None,
             (Shape::Int(arity) | Shape::Float(arity), _) => Some(arity as usize),
             (Shape::Cast, _) | (_, Op::Freeze) => Some(1),
-            (Shape::IntTest | Shape::FloatTest, _) | (_, Op::Concat | Op::PtrAdd) => Some(2),
+            (Shape::IntTest | Shape::FloatTest, _) | (_, Op::Concat | Op::Pack | Op::PtrAdd) => Some(2),
             (_, Op::Select) => Some(3),
             _ => None,
         }

@@ -9,6 +9,17 @@
 
 use crate::{AttributeSet, Module, Signature, Type};
 
+/// Calls `visit` on each scalar or vector in a value of type `ty`, in order.
+pub fn for_each_leaf(module: &Module, ty: Type, visit: &mut impl FnMut(Type)) {
+    match module.types.member_count(ty) {
+        Some(count) => (0..count)
+            .filter_map(|index| module.types.member(ty, index))
+            .for_each(|member| for_each_leaf(module, member, visit)),
+        None if ty == Type::VOID => {}
+        None => visit(ty),
+    }
+}
+
 /// How a scalar or vector becomes pieces: it is widened to `container`, whose bits are then cut, from the low end,
 /// into `count` values of type `piece`.
 ///

@@ -1,1 +1,20 @@
 //! The machine instructions and calling conventions of Downright's targets.
+//!
+//! A target is a table of [`Form`]s. Each form states its operands and its meaning, and the target can encode and
+//! decode it. The compiler, the rule prover and the tests against real processors all read that one table.
+
+pub mod aarch64;
+mod code;
+mod convention;
+mod form;
+mod machine;
+mod operand;
+mod target;
+pub mod x86_64;
+
+pub use code::{Code, Relocation};
+pub use convention::{Location, Piece, Placement, Registers};
+pub use form::{AddressMode, AddressShape, BaseKind, Field, Form, FormId, Immediate, Output, SymbolUse};
+pub use machine::{Flags, Input, Machine, Memory, MemoryAccess, Region, State, effective_address};
+pub use operand::{Address, Bank, Base, Cond, Extend, Index, Inst, Operand, Reg, Slot, SymbolId};
+pub use target::{Isa, Target};

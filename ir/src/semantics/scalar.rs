@@ -78,8 +78,8 @@ pub fn evaluate<'d>(op: Op, flags: Flags, ty: Type, operands: &[Scalar<'d>]) -> 
                 Shape::Float(_) => float(op, operands).bits,
                 Shape::FloatTest => float_test(op, first.float(), operands[1].float()),
                 Shape::Cast => step.cast(op, first, ty),
-                Shape::Other if op == Op::Concat => first.bits.concat(operands[1].bits),
-                Shape::Other => step.pointer_add(first.bits, operands[1].bits),
+                Shape::Other if op == Op::PtrAdd => step.pointer_add(first.bits, operands[1].bits),
+                Shape::Other => first.bits.concat(operands[1].bits).low(ty.bits()),
             };
             let poison = operands[1..].iter().fold(first.poison, |poison, operand| poison | operand.poison);
             let value = Scalar::defined(ty, bits);
@@ -269,7 +269,8 @@ impl<'d> Step<'d> {
                 self.promise(Flags::NSW, || bits.fits_signed(width));
                 bits.low(width)
             }
-            Op::ZExt | Op::PtrToInt | Op::IntToPtr | Op::Bitcast => bits.zext(width),
+            Op::ZExt | Op::PtrToInt | Op::IntToPtr | Op::Bitcast | Op::Low => bits.zext(width),
+            Op::High => bits.extract(width, bits.width() - width).zext(width),
             Op::SExt => bits.sext(width),
             Op::FpTrunc | Op::FpExt => choose_nan(operand.float().convert(format_of(ty)), &[operand]).bits,
             Op::FpToUi | Op::FpToSi => {

@@ -1,0 +1,5 @@
+//! aarch64.
+
+pub fn isa() -> &'static dyn crate::Isa {
+    unimplemented!()
+}
