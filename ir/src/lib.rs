@@ -4,6 +4,7 @@
 //! blocks, and needs only a shared reference to the module, so functions are read and compiled in parallel.
 
 mod attributes;
+pub mod cfg;
 mod constant;
 mod effects;
 mod error;
