@@ -1,1 +1,5 @@
-//! Downright's rule prover, on Z3.
+//! All that talks to Z3: the prover, and the gate that rules must pass.
+
+mod library;
+
+pub use library::{NoZ3, Z3};
