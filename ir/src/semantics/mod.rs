@@ -4,7 +4,10 @@ mod concrete;
 mod domain;
 mod float;
 mod ieee;
+pub mod known;
 mod scalar;
+#[cfg(test)]
+mod tests;
 
 pub use concrete::Concrete;
 pub use domain::{Bits, Domain, FloatOp, Primitive, Rounding, Term};
