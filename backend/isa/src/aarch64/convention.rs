@@ -1,0 +1,250 @@
+//! The AAPCS64, as LLVM applies it to the types of its IR on Linux.
+
+use downright_ir::passing::{Carrier, Passing, Used, VaList, for_each_leaf};
+use downright_ir::{
+    Align, Attribute, AttributeSet, Compound, Convention, FloatFormat, Module, Param, Signature, Type, TypeKind,
+};
+use smallvec::SmallVec;
+
+use super::table::Table;
+use super::{FP, SP, ZR};
+use crate::{Bank, Location, Piece, Placement, Reg, Registers};
+
+macro_rules! registers {
+    ($($general:literal)*; $($vector:literal)*) => { &[$(Reg::general($general),)* $(Reg::vector($vector),)*] };
+}
+
+/// x18 is left to the platform, and x29 and x30 to the frame record.
+pub static REGISTERS: Registers = Registers {
+    caller_saved: registers!(8 9 10 11 12 13 14 15 0 1 2 3 4 5 6 7;
+        0 1 2 3 4 5 6 7 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31),
+    callee_saved: registers!(19 20 21 22 23 24 25 26 27 28; 8 9 10 11 12 13 14 15),
+    saved_vector_bits: 64,
+    general_arguments: registers!(0 1 2 3 4 5 6 7;),
+    vector_arguments: registers!(; 0 1 2 3 4 5 6 7),
+    stack_pointer: SP,
+    frame_pointer: FP,
+    zero: Some(ZR),
+    exception: [Reg::general(0), Reg::general(1)],
+};
+
+/// How many registers of each bank carry arguments, and results too.
+const IN_REGISTERS: u32 = 8;
+const INDIRECT_RESULT: Reg = Reg::general(8);
+const STATIC_CHAIN: Reg = Reg::general(15);
+/// Keeps every offset well inside an `i32`.
+const MAX_STACK_BYTES: u64 = 1 << 30;
+
+impl Passing for Table {
+    fn carrier(&self, ty: Type, attributes: &AttributeSet) -> Option<Carrier> {
+        carrier(ty, attributes)
+    }
+
+    fn returns_in_registers(&self, module: &Module, result: Type) -> bool {
+        // The test of size spares a walk over a huge array.
+        module.layout(result).is_none_or(|layout| layout.size <= 4096)
+            && results(module, result.into()).is_ok_and(|pieces| pieces.is_some())
+    }
+
+    fn used_by(&self, module: &Module, signature: &Signature) -> Used {
+        let named = signature.fixed.map_or(signature.params.len(), |fixed| fixed as usize);
+        // A signature that cannot be placed is refused when its function is.
+        arguments(module, &signature.params[..named]).map_or(Used::default(), |placement| placement.used)
+    }
+
+    fn va_list(&self) -> VaList {
+        VaList::Aapcs
+    }
+}
+
+fn carrier(ty: Type, attributes: &AttributeSet) -> Option<Carrier> {
+    match ty.kind() {
+        TypeKind::Int(8 | 16) if !attributes.has(Attribute::ZEROEXT | Attribute::SIGNEXT) => Some(Carrier::whole(ty)),
+        TypeKind::Int(..=32) => Some(Carrier::whole(Type::I32)),
+        TypeKind::Int(bits) => {
+            let count = bits.div_ceil(64);
+            (64 * count <= Type::MAX_INT_BITS).then(|| Carrier {
+                container: Type::int(64 * count),
+                piece: Type::I64,
+                count,
+            })
+        }
+        TypeKind::Float(FloatFormat::X87 | FloatFormat::PpcDoubleDouble) => None,
+        TypeKind::Float(FloatFormat::BFloat) => Some(Carrier { container: ty, piece: Type::HALF, count: 1 }),
+        TypeKind::Float(_) | TypeKind::Pointer { .. } => Some(Carrier::whole(ty)),
+        TypeKind::Vector { lanes, element } => vector_carrier(lanes, element),
+        _ => None,
+    }
+}
+
+fn vector_carrier(lanes: u32, element: Type) -> Option<Carrier> {
+    let in_vectors = |lanes, element| {
+        let container = Type::vector(lanes, element);
+        let piece = if container.bits() == 64 { Type::DOUBLE } else { Type::FP128 };
+        Some(Carrier { container, piece, count: container.bits() / piece.bits() })
+    };
+    let bits = element.bits();
+    match (lanes, bits) {
+        (1, 16) if element.is_float() => {
+            Some(Carrier { container: Type::vector(1, element), piece: Type::HALF, count: 1 })
+        }
+        (1, 8 | 16 | 32 | 64) => in_vectors(64 / bits, element),
+        (2.., 1 | 8 | 16 | 32 | 64) if lanes.is_power_of_two() => match element.is_int() {
+            // A short vector of integers gets wider lanes, and one of floats more lanes.
+            true => in_vectors(lanes, Type::int(bits.max(8).max(64 / lanes))),
+            false => in_vectors(lanes.max(64 / bits), element),
+        },
+        (_, 8 | 16 | 32 | 64) if matches!(lanes.next_power_of_two() * bits, 64 | 128) => {
+            in_vectors(lanes.next_power_of_two(), element)
+        }
+        // Any other length travels lane by lane.
+        (_, 32 | 64) => Some(Carrier { container: Type::vector(lanes, element), piece: element, count: lanes }),
+        _ => None,
+    }
+}
+
+/// The carrier of each scalar or vector in a parameter.
+fn carriers(module: &Module, param: Param) -> Result<SmallVec<[(Type, Carrier); 4]>, String> {
+    let (mut found, mut refused) = (SmallVec::new(), None);
+    for_each_leaf(module, param.ty, &mut |leaf| match carrier(leaf, module.attributes(param.attrs)) {
+        Some(carrier) => found.push((leaf, carrier)),
+        None => refused = Some(leaf),
+    });
+    refused.map_or(Ok(found), |leaf| Err(format!("passing {leaf} on aarch64")))
+}
+
+pub fn place(module: &Module, signature: &Signature) -> Result<Placement, String> {
+    if let Convention::Other(name) = signature.convention {
+        return Err(format!("the calling convention {}", module.name(name)));
+    }
+    let results = results(module, signature.result)?.ok_or("a result that does not fit the result registers")?;
+    Ok(Placement { results, ..arguments(module, &signature.params)? })
+}
+
+/// `None` if the registers run out.
+fn results(module: &Module, result: Param) -> Result<Option<SmallVec<[Piece; 2]>>, String> {
+    let (mut placer, mut pieces) = (Placer::default(), SmallVec::new());
+    for (_, carrier) in carriers(module, result)? {
+        for _ in 0..carrier.count {
+            let Some(reg) = placer.register(Bank::of(carrier.piece)) else { return Ok(None) };
+            pieces.push(Piece { ty: carrier.piece, location: Location::Reg(reg) });
+        }
+    }
+    Ok(Some(pieces))
+}
+
+fn arguments(module: &Module, params: &[Param]) -> Result<Placement, String> {
+    let mut placer = Placer::default();
+    for &param in params {
+        placer.param(module, param)?;
+        if placer.stack > MAX_STACK_BYTES {
+            return Err("more than 1 GiB of arguments".into());
+        }
+    }
+    placer.placement.used.stack_bytes = placer.stack.next_multiple_of(8) as u32;
+    Ok(placer.placement)
+}
+
+#[derive(Default)]
+struct Placer {
+    placement: Placement,
+    stack: u64,
+}
+
+impl Placer {
+    fn used(&mut self, bank: Bank) -> &mut u32 {
+        match bank {
+            Bank::General => &mut self.placement.used.general,
+            Bank::Vector => &mut self.placement.used.vector,
+        }
+    }
+
+    fn register(&mut self, bank: Bank) -> Option<Reg> {
+        let used = self.used(bank);
+        (*used < IN_REGISTERS).then(|| Reg::new(bank, std::mem::replace(used, *used + 1)))
+    }
+
+    fn reserve(&mut self, size: u64, align: u64) -> u32 {
+        let offset = self.stack.next_multiple_of(align);
+        self.stack = offset.saturating_add(size);
+        offset as u32
+    }
+
+    fn push(&mut self, ty: Type, location: Location) {
+        self.placement.arguments.push(Piece { ty, location });
+    }
+
+    /// Puts a piece in the next register, or else on the stack.
+    fn piece(&mut self, ty: Type, size: u64, align: u64) {
+        let location = self.register(Bank::of(ty)).map(Location::Reg);
+        let location = location.unwrap_or_else(|| Location::Stack(self.reserve(size, align)));
+        self.push(ty, location);
+    }
+
+    fn param(&mut self, module: &Module, param: Param) -> Result<(), String> {
+        let attributes = module.attributes(param.attrs);
+        let unknown = ["swift", "inalloca", "preallocated"];
+        if let Some(other) = attributes.others.iter().find(|other| unknown.iter().any(|start| other.starts_with(start)))
+        {
+            return Err(format!("the attribute {other}"));
+        }
+        if attributes.has(Attribute::NEST) {
+            self.push(param.ty, Location::Reg(STATIC_CHAIN));
+        } else if attributes.has(Attribute::SRET) {
+            self.push(param.ty, Location::Reg(INDIRECT_RESULT));
+        } else if attributes.has(Attribute::BYVAL) {
+            let layout = attributes.pointee.and_then(|ty| module.layout(ty)).ok_or("byval of an unsized type")?;
+            let align = attributes.align_stack.or(attributes.align).unwrap_or(layout.align);
+            if align.bytes() > 16 {
+                self.placement.stack_align = self.placement.stack_align.max(align);
+            }
+            let offset = self.reserve(layout.size.max(8), align.bytes().max(8));
+            self.push(param.ty, Location::Copied { offset, size: layout.size as u32 });
+        } else {
+            let carriers = carriers(module, param)?;
+            match block_member(module, param.ty, &carriers) {
+                Some((leaf, carrier)) => {
+                    let align = attributes.align_stack.or(module.layout(leaf).map(|layout| layout.align));
+                    self.block(carrier.piece, &carriers, align.unwrap_or_default());
+                }
+                None => carriers.iter().for_each(|&(_, carrier)| self.scalar(carrier)),
+            }
+        }
+        Ok(())
+    }
+
+    fn scalar(&mut self, Carrier { piece, count, .. }: Carrier) {
+        let size = u64::from(piece.bits() / 8).max(8);
+        // A value of several words starts in an even register, or aligned to 16.
+        let paired = count > 1 && Bank::of(piece) == Bank::General && piece.bits() == 64;
+        if paired {
+            self.placement.used.general = self.placement.used.general.next_multiple_of(2);
+        }
+        for index in 0..count {
+            self.piece(piece, size, if paired && index == 0 { 16 } else { size });
+        }
+    }
+
+    /// Places an array wholly in registers, or else packed on the stack, which closes its bank to later arguments.
+    fn block(&mut self, piece: Type, members: &[(Type, Carrier)], align: Align) {
+        let pieces = members.iter().flat_map(|(_, carrier)| (0..carrier.count).map(|_| carrier.piece));
+        let used = self.used(Bank::of(piece));
+        if pieces.clone().count() > (IN_REGISTERS - *used) as usize {
+            *used = IN_REGISTERS;
+        }
+        let mut align = align.bytes().clamp(8, 16);
+        for piece in pieces {
+            self.piece(piece, (piece.bits() / 8).into(), std::mem::replace(&mut align, 1));
+        }
+    }
+}
+
+/// The member of an array that is one type throughout, in pieces that are words, floats or vectors.
+fn block_member(module: &Module, ty: Type, members: &[(Type, Carrier)]) -> Option<(Type, Carrier)> {
+    let machine_type = |ty: Type| if ty.element().is_pointer() { ty.with_element(Type::I64) } else { ty };
+    let &(first, carrier) = members.first()?;
+    let is_block = matches!(module.types.compound(ty), Some(Compound::Array { .. }))
+        && (carrier.piece.is_float() || carrier.piece.bits() == 64)
+        && members.iter().all(|&(leaf, _)| machine_type(leaf) == machine_type(first));
+    is_block.then_some((first, carrier))
+}
