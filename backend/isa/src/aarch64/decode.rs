@@ -171,6 +171,9 @@ impl Reader<'_> {
             }
             Part::Shifted(width, wanted) | Part::Extended(width, wanted) => {
                 let Decoded::RegShift(style, amount, size, number) = self.next()? else { return None };
+                // yaxpeax calls an extension of the whole register a shift; the earlier parts tell the two apart.
+                let wanted =
+                    if matches!(wanted, ShiftStyle::UXTW | ShiftStyle::UXTX) { ShiftStyle::LSL } else { wanted };
                 require(style == wanted && general_bits(size) == width && amount < width)?;
                 require(matches!(part, Part::Shifted(..)) || amount <= 4)?;
                 self.operands.push(Operand::Reg(or_zero(number)));
