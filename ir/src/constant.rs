@@ -31,3 +31,11 @@ pub enum Constant {
         operands: Vec<(Type, Constant)>,
     },
 }
+
+impl Constant {
+    /// The members of a [`Constant::Data`] whose elements take `width` bytes each.
+    pub fn numbers(data: &[u8], width: usize) -> impl Iterator<Item = Self> + Clone {
+        let limb = |bytes: &[u8]| bytes.iter().rev().fold(0, |limb, &byte| limb << 8 | u64::from(byte));
+        data.chunks(width).map(move |number| Self::Bits(number.chunks(8).map(limb).collect()))
+    }
+}

@@ -5,20 +5,27 @@
 
 mod attributes;
 pub mod cfg;
+mod check;
 mod constant;
 mod effects;
 mod error;
 mod function;
 mod interner;
+pub mod intrinsic;
 mod layout;
+pub mod limits;
 mod metadata;
 mod module;
 mod op;
 pub mod passing;
+pub mod print;
+mod read;
 pub mod semantics;
+mod spelling;
 mod types;
 
 pub use attributes::{Attribute, AttributeSet, Attrs, MemoryUse};
+pub use check::{check, check_legalised};
 pub use constant::{Address, Constant};
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use effects::Effects;
@@ -26,7 +33,8 @@ pub use error::Error;
 pub use function::*;
 pub use interner::Name;
 pub use layout::{Align, DataLayout, Layout};
-pub use metadata::{Metadata, MetadataId, SourceLocation};
+pub use metadata::{CompileUnit, Metadata, MetadataId, MetadataOperand, SourceFile, SourceLocation, Subprogram};
 pub use module::*;
 pub use op::{Flags, Op, Shape};
+pub use read::{Source, read};
 pub use types::{Compound, FloatFormat, FunctionType, StructBody, Type, TypeKind, Types};

@@ -7,6 +7,12 @@ use super::{Block, BlockData, Detail, Function, Node, Span, Value};
 use crate::{Flags, Op, Type};
 
 impl Function {
+    /// Makes room for this many more nodes, and for the operands that so many usually have.
+    pub fn reserve(&mut self, nodes: usize) {
+        self.nodes.reserve(nodes);
+        self.args.reserve(nodes + nodes / 4);
+    }
+
     /// Makes a node. Unless it is a leaf, the caller then lists it in a block.
     #[inline]
     pub fn add(&mut self, op: Op, ty: Type, args: &[Value], detail: Detail) -> Value {

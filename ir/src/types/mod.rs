@@ -1,11 +1,14 @@
 //! Types, compared by id.
 
+mod queries;
+
 use std::fmt;
 use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
 use crate::interner::Interner;
+use crate::layout::CompoundLayout;
 
 /// A type. Scalars and vectors spell themselves out in the id, so hot code and rules need no table; arrays, structs
 /// and function types are interned in [`Types`].
@@ -271,7 +274,8 @@ pub struct FunctionType {
 /// The compound types of a module.
 #[derive(Debug, Default)]
 pub struct Types {
-    compounds: Interner<Compound>,
+    compounds: Interner<Compound, OnceLock<CompoundLayout>>,
+    named: boxcar::Vec<Type>,
     bodies: boxcar::Vec<OnceLock<StructBody>>,
 }
 
@@ -294,11 +298,23 @@ impl Types {
 
     /// A new named struct, opaque until [`Types::set_body`].
     pub fn opaque(&self, name: &[u8]) -> Type {
-        self.intern(&Compound::Named { name: name.into(), slot: self.bodies.push(OnceLock::new()) as u32 })
+        let ty = self.intern(&Compound::Named { name: name.into(), slot: self.bodies.push(OnceLock::new()) as u32 });
+        self.named.push(ty);
+        ty
     }
 
-    /// Gives an opaque struct its body, or hands the body back if `named` is no opaque struct.
+    /// The named structs, in the order of their making.
+    pub fn named(&self) -> impl Iterator<Item = Type> {
+        self.named.iter().map(|(_, &ty)| ty)
+    }
+
+    /// Gives an opaque struct its body, or hands the body back if `named` is no opaque struct or would contain itself.
     pub fn set_body(&self, named: Type, body: StructBody) -> Result<(), StructBody> {
+        if self.any_contains(&body.fields, named) { Err(body) } else { self.set_body_unchecked(named, body) }
+    }
+
+    /// For the reader, which looks for cycles once, when every struct has its body.
+    pub(crate) fn set_body_unchecked(&self, named: Type, body: StructBody) -> Result<(), StructBody> {
         match self.compound(named) {
             Some(Compound::Named { slot, .. }) => self.bodies[*slot as usize].set(body),
             _ => Err(body),
@@ -307,6 +323,10 @@ impl Types {
 
     pub fn compound(&self, ty: Type) -> Option<&Compound> {
         ty.is_compound().then(|| self.compounds.get(ty.0 & !(COMPOUND << TAG_SHIFT)))
+    }
+
+    pub(crate) fn layout_cache(&self, ty: Type) -> Option<&OnceLock<CompoundLayout>> {
+        ty.is_compound().then(|| self.compounds.note(ty.0 & !(COMPOUND << TAG_SHIFT)))
     }
 
     pub fn struct_body(&self, ty: Type) -> Option<&StructBody> {

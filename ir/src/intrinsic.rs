@@ -1,0 +1,68 @@
+//! The names of intrinsics, and the operations that stand for some of them.
+
+use crate::{FloatFormat, Op, Type};
+
+/// An intrinsic's name without `llvm.` and the types that end it, so `memcpy` for `llvm.memcpy.p0.p0.i64`. Other
+/// names give `None`.
+pub fn stem(name: &[u8]) -> Option<&str> {
+    let mut stem = std::str::from_utf8(name.strip_prefix(b"llvm.")?).ok()?;
+    // A typed pointer's suffix spells out its pointee, whose name may hold dots.
+    if let Some(at) = stem.find(".p0") {
+        stem = &stem[..at];
+    }
+    while let Some((head, last)) = stem.rsplit_once('.')
+        && is_type_suffix(last)
+    {
+        stem = head;
+    }
+    Some(stem)
+}
+
+fn is_type_suffix(part: &str) -> bool {
+    let after =
+        |prefix| part.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(|first: char| first.is_ascii_digit()));
+    ["i", "f", "v", "p", "bf", "ppcf"].into_iter().any(after)
+}
+
+/// How the name of an intrinsic spells an integer or float type, or a vector of them.
+pub(crate) fn suffix(ty: Type) -> String {
+    let lanes = ty.lanes().map(|lanes| format!("v{lanes}")).unwrap_or_default();
+    let kind = match ty.element().float_format() {
+        None => "i",
+        Some(FloatFormat::BFloat) => "bf",
+        Some(FloatFormat::PpcDoubleDouble) => "ppcf",
+        Some(_) => "f",
+    };
+    format!(".{lanes}{kind}{}", ty.element().bits())
+}
+
+impl Op {
+    /// The [`stem`] of the intrinsic that LLVM writes this operation with.
+    pub const fn intrinsic(self) -> Option<&'static str> {
+        use Op::*;
+        Some(match self {
+            UMin | UMax | SMin | SMax | UAddSat | SAddSat | USubSat | SSubSat | UShlSat | SShlSat | Abs | Ctlz
+            | Cttz | Ctpop | Bswap | BitReverse | Fshl | Fshr | FAbs | CopySign | Sqrt | Fma | FMulAdd | MinNum
+            | MaxNum | Minimum | Maximum | Floor | Ceil | Round | RoundEven | FpToUiSat | FpToSiSat => self.name(),
+            FTrunc => "trunc",
+            Retain => "fake.use",
+            UAddOverflow => "uadd.with.overflow",
+            SAddOverflow => "sadd.with.overflow",
+            USubOverflow => "usub.with.overflow",
+            SSubOverflow => "ssub.with.overflow",
+            UMulOverflow => "umul.with.overflow",
+            SMulOverflow => "smul.with.overflow",
+            _ => return None,
+        })
+    }
+
+    /// For an overflow test, the operation that may overflow.
+    pub const fn overflowing(self) -> Option<Op> {
+        match self {
+            Op::UAddOverflow | Op::SAddOverflow => Some(Op::Add),
+            Op::USubOverflow | Op::SSubOverflow => Some(Op::Sub),
+            Op::UMulOverflow | Op::SMulOverflow => Some(Op::Mul),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! The limits on what Downright reads. Each lies far above what front ends emit, and keeps hostile or damaged input
+//! from exhausting the stack or memory. [`Type`](crate::Type) adds the limits on integer widths and lanes.
+
+/// The length of a module's text. Lines and pool offsets are 32 bits wide.
+pub const MAX_TEXT_BYTES: usize = u32::MAX as usize;
+
+/// How deep types or constants may nest, and how long a chain of aliases or debug scopes may be.
+pub const MAX_NESTING: u32 = 200;
+
+/// How many members, at all depths, an array or struct may have when it is a value and not just the type of some memory.
+pub const MAX_VALUE_MEMBERS: u64 = 1 << 20;
+
+/// The greatest alignment, which is LLVM's too.
+pub const MAX_ALIGN_BYTES: u64 = 1 << 32;
+
+/// The size of a type. Sizes in bits, and sums of a few sizes, still fit 64 bits.
+pub const MAX_TYPE_BYTES: u64 = 1 << 60;
