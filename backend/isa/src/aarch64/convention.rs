@@ -89,7 +89,7 @@ fn vector_carrier(lanes: u32, element: Type) -> Option<Carrier> {
             Some(Carrier { container: Type::vector(1, element), piece: Type::HALF, count: 1 })
         }
         (1, 8 | 16 | 32 | 64) => in_vectors(64 / bits, element),
-        (2.., 1 | 8 | 16 | 32 | 64) if lanes.is_power_of_two() => match element.is_int() {
+        (2..=16, 1) | (2.., 8 | 16 | 32 | 64) if lanes.is_power_of_two() => match element.is_int() {
             // A short vector of integers gets wider lanes, and one of floats more lanes.
             true => in_vectors(lanes, Type::int(bits.max(8).max(64 / lanes))),
             false => in_vectors(lanes.max(64 / bits), element),
@@ -98,7 +98,10 @@ fn vector_carrier(lanes: u32, element: Type) -> Option<Carrier> {
             in_vectors(lanes.next_power_of_two(), element)
         }
         // Any other length travels lane by lane.
-        (_, 32 | 64) => Some(Carrier { container: Type::vector(lanes, element), piece: element, count: lanes }),
+        (_, 32 | 64) => {
+            let piece = if bits == 64 { Type::DOUBLE } else { element };
+            Some(Carrier { container: Type::vector(lanes, element), piece, count: lanes })
+        }
         _ => None,
     }
 }
@@ -216,7 +219,7 @@ impl Placer {
     fn scalar(&mut self, Carrier { piece, count, .. }: Carrier) {
         let size = u64::from(piece.bits() / 8).max(8);
         // A value of several words starts in an even register, or aligned to 16.
-        let paired = count > 1 && Bank::of(piece) == Bank::General && piece.bits() == 64;
+        let paired = count > 1 && piece == Type::I64;
         if paired {
             self.placement.used.general = self.placement.used.general.next_multiple_of(2);
         }
