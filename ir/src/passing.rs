@@ -23,8 +23,9 @@ pub fn for_each_leaf(module: &Module, ty: Type, visit: &mut impl FnMut(Type)) {
 /// How a scalar or vector becomes pieces: it is widened to `container`, whose bits are then cut, from the low end,
 /// into `count` values of type `piece`.
 ///
-/// An integer is widened as `zeroext` or `signext` says, and otherwise with arbitrary bits. A vector's lanes are
-/// widened with arbitrary bits, and arbitrary lanes follow them. A full vector register is a piece of type `fp128`.
+/// An integer is widened as `zeroext` or `signext` says, and otherwise with arbitrary bits, except that an `i1` gets
+/// zeros, as the AAPCS64 requires. A vector's lanes are widened with arbitrary bits, and arbitrary lanes follow them.
+/// A full vector register is a piece of type `fp128`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Carrier {
     pub container: Type,

@@ -186,11 +186,6 @@ impl Placer {
 
     fn param(&mut self, module: &Module, param: Param) -> Result<(), String> {
         let attributes = module.attributes(param.attrs);
-        let unknown = ["swift", "inalloca", "preallocated"];
-        if let Some(other) = attributes.others.iter().find(|other| unknown.iter().any(|start| other.starts_with(start)))
-        {
-            return Err(format!("the attribute {other}"));
-        }
         if attributes.has(Attribute::NEST) {
             self.push(param.ty, Location::Reg(STATIC_CHAIN));
         } else if attributes.has(Attribute::SRET) {

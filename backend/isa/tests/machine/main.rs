@@ -3,6 +3,7 @@
 //! They know nothing of any one instruction, so a new form is tested as soon as it is in its table. Set
 //! `DOWNRIGHT_CASES` to try each form more often.
 
+mod aapcs;
 mod assembler;
 mod case;
 mod decoder;
