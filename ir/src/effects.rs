@@ -73,13 +73,19 @@ impl Function {
 
     /// The function attributes of a call or invoke: its own, and those of a callee that it names.
     pub fn call_attributes(&self, module: &Module, call: Value) -> (Attribute, MemoryUse) {
-        let own = module.attributes(self.call_site(call).signature.attrs);
-        match self.callee(call).and_then(|callee| module.globals[callee].signature()) {
+        let site = &self.call_site(call).signature;
+        let own = module.attributes(site.attrs);
+        let (flags, mut memory) = match self.callee(call).and_then(|callee| module.globals[callee].signature()) {
             Some(signature) => {
                 let declared = module.attributes(signature.attrs);
                 (own.flags | declared.flags, own.memory & declared.memory)
             }
             None => (own.flags, own.memory),
+        };
+        // The attributes know nothing of a result pointer that legalisation added.
+        if site.params.first().is_some_and(|first| module.attributes(first.attrs).has(Attribute::SRET)) {
+            memory |= MemoryUse::WRITES_ARGUMENTS;
         }
+        (flags, memory)
     }
 }

@@ -7,7 +7,7 @@
 //! always `Piece`s, first in a normal successor that has no other predecessor and no phi. A `landingpad` is followed
 //! by pieces 0 and 1.
 
-use crate::{AttributeSet, Module, Signature, Type};
+use crate::{Attribute, AttributeSet, Module, Param, Signature, Type};
 
 /// Calls `visit` on each scalar or vector in a value of type `ty`, in order.
 pub fn for_each_leaf(module: &Module, ty: Type, visit: &mut impl FnMut(Type)) {
@@ -65,4 +65,21 @@ pub trait Passing: Sync {
     fn used_by(&self, module: &Module, signature: &Signature) -> Used;
 
     fn va_list(&self) -> VaList;
+}
+
+/// If the result does not fit registers, the signature that returns it through a hidden `sret` pointer instead. The
+/// pointer is the first parameter. A legalised call has this signature, while a function's global keeps its own.
+pub fn demoted(module: &Module, passing: &dyn Passing, signature: &Signature) -> Option<Signature> {
+    let result = signature.result.ty;
+    if result == Type::VOID || passing.returns_in_registers(module, result) {
+        return None;
+    }
+    let attributes = AttributeSet { flags: Attribute::SRET, pointee: Some(result), ..AttributeSet::default() };
+    let hidden = Param { ty: Type::PTR, attrs: module.intern_attributes(&attributes) };
+    Some(Signature {
+        result: Type::VOID.into(),
+        params: [hidden].iter().chain(&signature.params).copied().collect(),
+        fixed: signature.fixed.map(|fixed| fixed + 1),
+        ..*signature
+    })
 }

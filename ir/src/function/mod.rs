@@ -103,6 +103,8 @@ pub struct Function {
     pub annotations: Annotations,
     /// The origin that new nodes get.
     pub origin: Origin,
+    /// Whether legalisation has cut parameters, calls and returns into [pieces](crate::passing).
+    pub in_pieces: bool,
     nodes: PrimaryMap<Value, Node>,
     args: Vec<Value>,
     incoming: Vec<Block>,
@@ -137,6 +139,7 @@ impl Function {
             pads: PrimaryMap::new(),
             annotations: Annotations::default(),
             origin: Origin::default(),
+            in_pieces: false,
             nodes: PrimaryMap::new(),
             args: Vec::new(),
             incoming: Vec::new(),
