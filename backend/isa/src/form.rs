@@ -121,6 +121,13 @@ pub enum BaseKind {
 }
 
 impl AddressMode {
+    pub fn named(isa: &dyn crate::Isa, name: &str) -> Option<&'static Self> {
+        isa.forms().iter().flat_map(|form| &form.inputs).find_map(|field| match field {
+            Field::Mem(mode) if mode.name == name => Some(*mode),
+            _ => None,
+        })
+    }
+
     pub fn admits(&self, address: &Address) -> bool {
         let domain: &dyn Domain = &Concrete::new();
         let base = match address.base {

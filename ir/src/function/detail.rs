@@ -148,6 +148,26 @@ keywords! {
     }
 }
 
+impl Update {
+    /// The integer operation that gives the new value from the old one and the operand, where there is one.
+    pub fn op(self) -> Option<crate::Op> {
+        use crate::Op;
+        match self {
+            Self::Add => Some(Op::Add),
+            Self::Sub => Some(Op::Sub),
+            Self::And => Some(Op::And),
+            Self::Or => Some(Op::Or),
+            Self::Xor => Some(Op::Xor),
+            Self::Max => Some(Op::SMax),
+            Self::Min => Some(Op::SMin),
+            Self::UMax => Some(Op::UMax),
+            Self::UMin => Some(Op::UMin),
+            Self::USubSat => Some(Op::USubSat),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct CallId(u32);
 entity_impl!(CallId, "call");

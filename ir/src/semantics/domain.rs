@@ -13,7 +13,7 @@ pub struct Term {
 
 /// The operations that every meaning is built from. All are total, and those on integers mean what they do in
 /// SMT-LIB, division by zero and oversized shifts included. A truth value is one bit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
 pub enum Primitive {
     Not,
     And,
@@ -46,7 +46,7 @@ pub enum Primitive {
     Float(FloatOp, FloatFormat),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
 pub enum FloatOp {
     Add,
     Sub,
@@ -66,7 +66,7 @@ pub enum FloatOp {
     ToUnsigned,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
 pub enum Rounding {
     NearestEven,
     NearestAway,

@@ -1,0 +1,177 @@
+//! The one matcher. The optimiser, the legaliser and selection each show it their graph as a [`Subject`].
+
+mod apply;
+mod compile;
+mod search;
+
+use downright_ir::{Access, Flags, Op, Type};
+use downright_isa::Target;
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
+
+pub use apply::{Binding, Builder, Match};
+use compile::Candidate;
+
+use crate::{ClassId, Kind, Library, Rule};
+
+pub(crate) const MAX_PATTERN_NODES: usize = 24;
+
+/// A graph of values.
+pub trait Subject {
+    type Id: Copy + Eq;
+
+    fn ty(&self, id: Self::Id) -> Type;
+
+    /// At least the operations that [`Subject::view`] can show `id` as. Constants count as [`Op::Const`], and each
+    /// [`Leaf`] as [`Leaf::op`].
+    fn ops(&self, id: Self::Id) -> OpSet;
+
+    /// The `index`th way to see `id` as `op`. An e-class may have several.
+    fn view(&self, id: Self::Id, op: Op, index: usize) -> Option<View<Self::Id>>;
+
+    fn constant(&self, id: Self::Id) -> Option<u128>;
+
+    /// The bits known to be 0, and to be 1, unless the value is poison.
+    fn known_bits(&self, _id: Self::Id) -> (u128, u128) {
+        (0, 0)
+    }
+
+    /// Whether the root may take the place of `id` altogether: see `once` in the rule language.
+    fn can_absorb(&self, _id: Self::Id) -> bool {
+        true
+    }
+
+    fn leaf(&self, _id: Self::Id) -> Option<Leaf> {
+        None
+    }
+}
+
+/// One operation of a [`Subject`].
+#[derive(Clone, Copy, Debug)]
+pub struct View<Id> {
+    pub op: Op,
+    pub principal: Type,
+    pub flags: Flags,
+    pub access: Access,
+    /// Those beyond the operation's own may be any id of the subject.
+    pub operands: [Id; 3],
+}
+
+/// An address that needs no register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Leaf {
+    Frame,
+    Near,
+    Far,
+}
+
+impl Leaf {
+    /// The operation that stands for it in an [`OpSet`], and in the [`View`] of a root.
+    pub fn op(self) -> Op {
+        if self == Self::Frame { Op::Area } else { Op::Symbol }
+    }
+}
+
+/// A filter that may hold more operations than were put in, and rules out most candidates in one step.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OpSet(u64);
+
+impl OpSet {
+    #[inline]
+    pub const fn of(op: Op) -> Self {
+        Self(1 << (op as u8 % 64))
+    }
+}
+
+impl std::ops::BitOr for OpSet {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+/// Which rules to try.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Table {
+    Rewrite,
+    Legalise,
+    Lower,
+    Class(ClassId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct RuleId(u32);
+
+/// Rules are looked up by their root. The members of a class that match anything have no operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+struct Root {
+    table: Table,
+    op: Option<Op>,
+    principal: Type,
+}
+
+/// Proved rules, ready to match. The default has none.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct RuleSet {
+    rules: Vec<Rule>,
+    /// The best first.
+    candidates: FxHashMap<Root, Vec<Candidate>>,
+    steps: FxHashMap<String, RuleId>,
+    /// Each operation that always has a lowering, with its principal type and that of its first operand.
+    lowered: FxHashSet<(Op, Type, Type)>,
+}
+
+impl RuleSet {
+    /// The instances for `target`, or for no target, that the library's ledgers vouch for.
+    pub fn proved(library: &Library, target: Option<Target>) -> Self {
+        let mut set = Self::default();
+        let applies = |rule: &Rule| rule.target.is_none() || rule.target == target;
+        for instance in library.instances.iter().filter(|instance| applies(&instance.rule) && library.is_proved(instance)) {
+            let (rule, id) = (&instance.rule, RuleId(set.rules.len() as u32));
+            if rule.kind == Kind::Step {
+                set.steps.insert(rule.name.clone(), id);
+            }
+            for (root, candidate) in compile::candidates(rule, id) {
+                set.candidates.entry(root).or_default().push(candidate);
+            }
+            set.lowered.extend(compile::always_lowered(rule));
+            set.rules.push(rule.clone());
+        }
+        let ranks: Vec<_> = set.rules.iter().map(compile::rank).collect();
+        set.candidates.values_mut().for_each(|list| list.sort_by_key(|candidate| &ranks[candidate.rule.0 as usize]));
+        set
+    }
+
+    /// The same without the optimiser's rules.
+    pub fn without_rewrites(mut self) -> Self {
+        self.candidates.retain(|root, _| root.table != Table::Rewrite);
+        self
+    }
+
+    pub fn rule(&self, id: RuleId) -> &Rule {
+        &self.rules[id.0 as usize]
+    }
+
+    /// The `step` instance of this name, such as `extend<i32>`.
+    pub fn step(&self, name: &str) -> Option<&Rule> {
+        self.steps.get(name).map(|&id| self.rule(id))
+    }
+
+    /// Whether `op` has a lowering whatever its operands, where the first is an `operand`. Not for atomic accesses.
+    #[inline]
+    pub fn lowers(&self, op: Op, principal: Type, operand: Type) -> bool {
+        self.lowered.contains(&(op, principal, operand))
+    }
+
+    /// For embedding in the compiler when it is built.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        postcard::to_stdvec(self).expect("rules are plain data")
+    }
+
+    /// Reads what [`RuleSet::to_bytes`] wrote in this same build. The bytes are trusted to hold only proved rules.
+    #[doc(hidden)]
+    pub fn from_embedded(bytes: &'static [u8]) -> Self {
+        postcard::from_bytes(bytes).expect("the build wrote these bytes")
+    }
+}
