@@ -38,7 +38,7 @@ pub enum Symbol {
     Runtime(Name),
 }
 
-/// The parts of a frame that `va_start` points at.
+/// The parts of a frame that are no `alloca`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Area {
     /// The first byte of the arguments that the caller put on the stack.
@@ -46,6 +46,12 @@ pub enum Area {
     /// Where the prologue of a variadic function saves all the argument registers: the general ones at 8 bytes each,
     /// then the vector ones at 16. It is aligned to 16.
     SavedRegisters,
+    /// The first byte of the arguments that this function puts on the stack for a call.
+    OutgoingArguments,
+    /// The caller's frame pointer, and 8 bytes on, the return address. Using it gives the function a frame pointer.
+    FrameRecord,
+    /// The stack protector's 8 bytes, above every local.
+    Canary,
 }
 
 /// How an instruction touches memory.
