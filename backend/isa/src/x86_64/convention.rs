@@ -8,8 +8,6 @@ use super::registers::{R10, RAX, RCX, RDX, ROLES};
 use super::table::Table;
 use crate::{Bank, Location, Piece, Placement, Reg};
 
-/// Attributes that move a parameter, in ways that are not implemented.
-const UNSUPPORTED: [&str; 5] = ["inalloca", "preallocated", "swiftself", "swiftasync", "swifterror"];
 /// So that offsets in the frame fit a displacement.
 const MAX_STACK_BYTES: u64 = 1 << 29;
 
@@ -87,9 +85,6 @@ fn scalar_carrier(ty: Type, attributes: &AttributeSet) -> Option<Carrier> {
 /// Calls `visit` with each piece of a parameter, and the scalar or vector that it is part of.
 fn for_each_piece(module: &Module, param: Param, mut visit: impl FnMut(Type, Type)) -> Result<(), String> {
     let attributes = module.attributes(param.attrs);
-    if let Some(name) = attributes.others.iter().find(|name| UNSUPPORTED.iter().any(|known| name.starts_with(known))) {
-        return Err(format!("the attribute `{name}` is not supported"));
-    }
     if param.ty.is_compound() && module.layout(param.ty).is_none_or(|layout| layout.size > MAX_STACK_BYTES) {
         return Err("an aggregate is too large to pass".into());
     }

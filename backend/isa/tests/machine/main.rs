@@ -11,6 +11,7 @@ mod link;
 mod model;
 mod processor;
 mod random;
+mod system_v;
 
 use std::fmt::Write;
 

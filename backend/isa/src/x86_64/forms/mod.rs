@@ -18,7 +18,7 @@ const WORDS: [Size; 2] = [(32, "i32"), (64, "i64")];
 
 /// Decoding takes the first form that fits, so an idiom comes before the instruction that it is a case of.
 pub fn all() -> Table {
-    let mut table = Table::with_capacity(448);
+    let mut table = Table::with_capacity(512);
     for family in [moves::add, integer::add, bits::add, sse::add, x87::add, control::add] {
         family(&mut table);
     }

@@ -130,6 +130,11 @@ fn atomics(table: &mut Table) {
             cpu.machine.output(old);
         });
     }
+    // Total store order gives every weaker fence for nothing, so any instruction will do as one.
+    table
+        .entry(&["barrier"], Opcode::new(0x90), &[])
+        .spelled("nop")
+        .means(|cpu| cpu.machine.memory.fence(Ordering::AcqRel));
     table
         .entry(&["mfence"], Opcode::new(0x0faef0), &[])
         .costs(30)
