@@ -15,3 +15,6 @@ pub const MAX_ALIGN_BYTES: u64 = 1 << 32;
 
 /// The size of a type. Sizes in bits, and sums of a few sizes, still fit 64 bits.
 pub const MAX_TYPE_BYTES: u64 = 1 << 60;
+
+/// The length, when spelled out, of a named type that is not a struct. No front end emits one at all.
+pub const MAX_TYPE_ALIAS_BYTES: usize = 4096;

@@ -39,6 +39,7 @@ macro_rules! operations {
                 match name { $($name => Some(Op::$op),)* _ => None }
             }
 
+            #[inline]
             pub const fn shape(self) -> Shape {
                 use Shape::*;
                 match self { $(Op::$op => $shape,)* }

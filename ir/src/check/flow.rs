@@ -4,9 +4,7 @@ use cranelift_entity::EntityRef;
 
 use super::Checker;
 use crate::cfg::{Cfg, Dominators, Groups};
-use crate::{Block, Error, Op, Value};
-
-const UNDOMINATED: &str = "an operand is not defined on every path to this use";
+use crate::{Block, BlockData, Error, Function, Op, Value};
 
 /// Where an instruction is listed.
 #[derive(Clone, Copy)]
@@ -22,7 +20,8 @@ impl Checker<'_> {
     /// Each instruction has passed its own check by now.
     pub(super) fn flow(&self) -> Result<(), Error> {
         let places = self.places()?;
-        self.edges()?;
+        self.landing_pads()?;
+        self.phis()?;
         self.dominance(&places)
     }
 
@@ -49,38 +48,45 @@ impl Checker<'_> {
         Ok(places)
     }
 
-    /// Holds phis and landing pads against the edges into their blocks, those from unreachable blocks included.
-    fn edges(&self) -> Result<(), Error> {
+    fn landing_pads(&self) -> Result<(), Error> {
         let function = self.function;
-        let opener = |block: Block| function[function.blocks[block].insts[0]].op;
-        let mut marks = Vec::new();
-        let mut into_phis = Vec::new();
-        let is_pad =
-            |block: Block| function[function.blocks[block].insts[function.phis(block).len()]].op == Op::LandingPad;
-        let pads: Vec<bool> = match function.pads.is_empty() {
-            true => Vec::new(),
-            false => function.blocks.iter().map(|(block, data)| !data.insts.is_empty() && is_pad(block)).collect(),
+        let opens_with_pad = |(block, data): (Block, &BlockData)| {
+            data.insts.get(function.phis(block).len()).is_some_and(|&first| function[first].op == Op::LandingPad)
         };
-        let mut has_phis = false;
-        for (from, data) in function.blocks.iter() {
+        let pads: Vec<bool> =
+            if function.pads.is_empty() { Vec::new() } else { function.blocks.iter().map(opens_with_pad).collect() };
+        for data in function.blocks.values() {
             let Some(&terminator) = data.insts.last() else { continue };
-            has_phis |= opener(from) == Op::Phi;
-            for (index, &to) in data.successors.iter().enumerate() {
-                if (pads.get(to.index()) == Some(&true)) != (function[terminator].op == Op::Invoke && index == 1) {
-                    return Err(
-                        self.at(terminator, "an `invoke` must unwind to a `landingpad`, which nothing else may reach")
-                    );
-                }
-                if opener(to) == Op::Phi {
-                    marks.resize(function.blocks.len(), usize::MAX);
-                    if std::mem::replace(&mut marks[to.index()], from.index()) != from.index() {
-                        into_phis.push((to.index(), from));
-                    }
-                }
+            let unwinds = |edge: usize| function[terminator].op == Op::Invoke && edge == 1;
+            if data
+                .successors
+                .iter()
+                .enumerate()
+                .any(|(edge, to)| unwinds(edge) != (pads.get(to.index()) == Some(&true)))
+            {
+                return Err(
+                    self.at(terminator, "an `invoke` must unwind to a `landingpad`, which nothing else may reach")
+                );
             }
         }
-        if !has_phis {
+        Ok(())
+    }
+
+    /// Holds phis against the edges into their blocks, those from unreachable blocks included.
+    fn phis(&self) -> Result<(), Error> {
+        let function = self.function;
+        let has_phis = |data: &BlockData| data.insts.first().is_some_and(|&first| function[first].op == Op::Phi);
+        if !function.blocks.values().any(has_phis) {
             return Ok(());
+        }
+        let mut into_phis = Vec::new();
+        let mut latest_predecessor = vec![None; function.blocks.len()];
+        for (from, data) in function.blocks.iter().filter(|(_, data)| !data.insts.is_empty()) {
+            for &to in &data.successors {
+                if has_phis(&function.blocks[to]) && latest_predecessor[to.index()].replace(from) != Some(from) {
+                    into_phis.push((to.index(), from));
+                }
+            }
         }
         let predecessors = Groups::new(function.blocks.len(), &into_phis);
         // For each block, the phi that still owes it an entry.
@@ -103,53 +109,65 @@ impl Checker<'_> {
 
     fn dominance(&self, places: &[Place]) -> Result<(), Error> {
         let function = self.function;
-        // Much unoptimised code uses only values of the same block or the entry, and never needs the tree.
-        let analyses = std::cell::LazyCell::new(|| {
-            let cfg = Cfg::new(function);
-            (Dominators::new(function, &cfg), cfg)
-        });
-        // Whether `value` is there before the instruction at `place`. For a phi, `edge_to` is its own block.
-        let is_available = |value: Value, place: Place, edge_to: Option<Block>| {
-            let defined = places[value.index()];
-            if defined.index == UNLISTED {
-                return function[value].op.is_leaf();
-            }
-            let is_invoke = function[value].op == Op::Invoke;
-            let is_earlier =
-                if defined.block == place.block { defined.index < place.index } else { defined.block == Block::ENTRY };
-            if is_earlier && !is_invoke {
-                return true;
-            }
-            let (dominators, cfg) = &*analyses;
-            if !is_invoke || !cfg.is_reachable(place.block) {
-                return !cfg.is_reachable(place.block)
-                    || defined.block != place.block && dominators.dominates(defined.block, place.block);
-            }
-            // An invoke's result exists only on its normal edge.
-            let normal = function.blocks[defined.block].successors[0];
-            let is_only_way_in = || {
-                cfg.predecessors(normal).iter().all(|&from| from == defined.block || dominators.dominates(normal, from))
-            };
-            defined.block == place.block && edge_to == Some(normal)
-                || dominators.dominates(defined.block, place.block)
-                    && dominators.dominates(normal, place.block)
-                    && is_only_way_in()
-                    && !dominators.dominates(normal, defined.block)
-        };
+        let mut availability = Availability { function, places, analyses: None };
         for (block, data) in function.blocks.iter() {
             for (index, &inst) in (0..).zip(&data.insts) {
                 let mut args = function.args(inst).iter();
                 let all_available = if function[inst].op == Op::Phi {
-                    let at_end = |from: Block| Place { block: from, index: UNLISTED };
-                    args.zip(function.incoming(inst)).all(|(&arg, &from)| is_available(arg, at_end(from), Some(block)))
+                    args.zip(function.incoming(inst)).all(|(&arg, &from)| availability.on_edge(arg, from, block))
                 } else {
-                    args.all(|&arg| is_available(arg, Place { block, index }, None))
+                    args.all(|&arg| availability.before(arg, Place { block, index }))
                 };
                 if !all_available {
-                    return Err(self.at(inst, UNDOMINATED));
+                    return Err(self.at(inst, "an operand is not defined on every path to this use"));
                 }
             }
         }
         Ok(())
+    }
+}
+
+/// Tells where values may be used.
+struct Availability<'a> {
+    function: &'a Function,
+    places: &'a [Place],
+    /// Made on first need: much unoptimised code uses only values of the same block or of the entry.
+    analyses: Option<(Dominators, Cfg)>,
+}
+
+impl Availability<'_> {
+    fn on_edge(&mut self, value: Value, from: Block, to: Block) -> bool {
+        let data = &self.function.blocks[from];
+        let is_normal_result = data.insts.last() == Some(&value) && data.successors[0] == to;
+        is_normal_result || self.before(value, Place { block: from, index: data.insts.len() as u32 })
+    }
+
+    #[inline]
+    fn before(&mut self, value: Value, place: Place) -> bool {
+        let (defined, op) = (self.places[value.index()], self.function[value].op);
+        if defined.index == UNLISTED {
+            return op.is_leaf();
+        }
+        let is_earlier =
+            if defined.block == place.block { defined.index < place.index } else { defined.block == Block::ENTRY };
+        is_earlier && op != Op::Invoke || self.reaches(op, defined.block, place.block)
+    }
+
+    /// Whether the result of an `op` in `home` is there at the start of `block`.
+    fn reaches(&mut self, op: Op, home: Block, block: Block) -> bool {
+        let (dominators, cfg) = self.analyses.get_or_insert_with(|| {
+            let cfg = Cfg::new(self.function);
+            (Dominators::new(self.function, &cfg), cfg)
+        });
+        if !cfg.is_reachable(block) {
+            true
+        } else if op == Op::Invoke {
+            // The result exists only on the normal edge, so that must be the only way into its target.
+            let normal = self.function.blocks[home].successors[0];
+            dominators.dominates(normal, block)
+                && cfg.predecessors(normal).iter().all(|&from| from == home || dominators.dominates(normal, from))
+        } else {
+            home != block && dominators.dominates(home, block)
+        }
     }
 }

@@ -24,7 +24,7 @@ fn require(holds: bool, otherwise: &str) -> Verdict {
 }
 
 /// Checks a function's types, calls, control flow and dominance. Blocks that the entry does not reach are exempt from
-/// dominance, and those that a pass has emptied are passed over.
+/// dominance, and those that a pass has emptied are passed over. Use [`check_legalised`] after legalisation.
 pub fn check(module: &Module, function: &Function) -> Result<(), Error> {
     Checker { module, function, in_pieces: false }.run()
 }

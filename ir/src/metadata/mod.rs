@@ -52,22 +52,13 @@ pub enum MetadataOperand {
 pub(crate) struct Builder(Metadata);
 
 impl Builder {
-    /// `text` is one whole definition.
-    pub fn add(&mut self, mut text: Cursor) -> Parsed<()> {
-        let line = text.line();
-        let id = text.id(b'!')?;
-        text.expect(b'=')?;
-        let mut node = text;
-        node.eat_word("distinct");
-        if node.peek() != b'!' || !matches!(node.rest().last(), Some(b')' | b'}')) {
-            return Err(node.expected("one metadata node"));
-        }
+    pub fn add(&mut self, id: Id, line: u32, node: &[u8]) -> Parsed<()> {
         let start = self.0.text.len() as u32;
-        self.0.text.extend_from_slice(text.rest());
+        self.0.text.extend_from_slice(node);
         let definition = Definition { text: start..self.0.text.len() as u32, line };
         match id {
             Id::Number(number @ ..FIRST_INLINE) => self.0.numbered.push((MetadataId(number), definition)),
-            Id::Number(_) => return Err(text.unsupported("a metadata number of 2^31 or more")),
+            Id::Number(_) => return Err(Error::unsupported(line, "a metadata number of 2^31 or more").into()),
             Id::Name(name) => self.0.named.push((name.into(), definition)),
         }
         Ok(())

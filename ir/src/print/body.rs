@@ -20,7 +20,7 @@ pub(super) struct BodyPrinter<'a> {
     /// follows theirs.
     pub numbers: SecondaryMap<Value, u32>,
     block_numbers: SecondaryMap<Block, u32>,
-    /// How many edges lead from one block to another, where that is more than one and the second has phis.
+    /// How many edges lead from one block to another, where that is more than one.
     pub parallel_edges: FxHashMap<(Block, Block), usize>,
 }
 

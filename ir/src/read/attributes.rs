@@ -82,10 +82,15 @@ impl Parser<'_, '_> {
             return Ok(attrs);
         }
         let after = std::mem::replace(&mut self.cursor, start.until(start.offset() + text.len()));
-        let mut set = AttributeSet::default();
+        let (mut set, mut groups) = (AttributeSet::default(), Vec::new());
         while !self.at_end() {
-            self.attribute(&mut set)?;
+            match self.peek() {
+                b'#' => groups.push(self.id(b'#')?),
+                _ => self.attribute(&mut set)?,
+            }
         }
+        // As in LLVM, groups come last, and one that is never defined is empty.
+        groups.iter().filter_map(|id| self.symbols.attribute_groups.get(id)).for_each(|group| merge(&mut set, group));
         self.cursor = after;
         // Of two values for one key the later counts, and the sort is stable.
         set.strings.reverse();
@@ -99,13 +104,6 @@ impl Parser<'_, '_> {
     }
 
     fn attribute(&mut self, set: &mut AttributeSet) -> Parsed<()> {
-        if self.peek() == b'#' {
-            // As in LLVM, a group that is never defined is empty.
-            if let Some(group) = self.symbols.attribute_groups.get(&self.cursor.id(b'#')?) {
-                merge(set, group);
-            }
-            return Ok(());
-        }
         if self.peek() == b'"' {
             let key = self.utf8_string()?;
             set.strings.push((key, if self.eat(b'=') { self.utf8_string()? } else { Box::default() }));

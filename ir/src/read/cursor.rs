@@ -137,6 +137,8 @@ impl<'t> Cursor<'t> {
         let mut at = self.at;
         loop {
             match self.byte(at) {
+                // LLVM pads its comments with dozens of spaces.
+                b' ' if self.text[at..].starts_with(b"        ") => at += 8,
                 b' ' | b'\t' | b'\r' => at += 1,
                 b'\n' => {
                     at += 1;

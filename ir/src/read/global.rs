@@ -9,25 +9,30 @@ use crate::{
     Address, AttributeSet, Attrs, Constant, Global, GlobalKind, Linkage, Param, Signature, TlsModel, Type, Visibility,
 };
 
+/// An external variable of no type, for the reader to fill in.
+pub(super) fn plain_global(id: &Id, line: u32) -> Global {
+    Global {
+        name: id.to_bytes(),
+        unnamed: matches!(id, Id::Number(_)),
+        kind: GlobalKind::Variable { initialiser: None, constant: false },
+        ty: Type::VOID,
+        linkage: Linkage::External,
+        visibility: Visibility::Default,
+        dso_local: false,
+        unnamed_addr: Default::default(),
+        thread_local: None,
+        section: None,
+        comdat: None,
+        align: None,
+        metadata: Vec::new(),
+        line,
+    }
+}
+
 impl<'t> Parser<'_, 't> {
     /// Reads a global up to its body. For a function, it also returns where the parameters start.
     pub fn global_header(&mut self, id: &Id<'t>) -> Parsed<(Global, Option<Cursor<'t>>)> {
-        let mut global = Global {
-            name: id.to_bytes(),
-            unnamed: matches!(id, Id::Number(_)),
-            kind: GlobalKind::Variable { initialiser: None, constant: false },
-            ty: Type::VOID,
-            linkage: Linkage::External,
-            visibility: Visibility::Default,
-            dso_local: false,
-            unnamed_addr: Default::default(),
-            thread_local: None,
-            section: None,
-            comdat: None,
-            align: None,
-            metadata: Vec::new(),
-            line: self.line(),
-        };
+        let mut global = plain_global(id, self.line());
         let params = if self.peek() == b'@' {
             self.token()?;
             self.expect(b'=')?;
@@ -107,7 +112,7 @@ impl<'t> Parser<'_, 't> {
         let before = self.cursor;
         match self.word() {
             b"align" => global.align = Some(self.alignment()?),
-            b"section" => global.section = Some(self.string()?.into()).filter(|name: &Box<[u8]>| !name.is_empty()),
+            b"section" => global.section = Some(self.string()?).filter(|name| !name.is_empty()).map(Into::into),
             b"comdat" => {
                 let mut name = id.clone();
                 if self.eat(b'(') {
@@ -120,9 +125,8 @@ impl<'t> Parser<'_, 't> {
             b"code_model" if *self.string()? == *b"small" => {}
             // These speak to passes that have run by now.
             b"no_sanitize_address" | b"no_sanitize_hwaddress" | b"sanitize_address_dyninit" => {}
-            keyword @ (b"code_model" | b"partition" | b"sanitize_memtag" | b"gc" | b"prefix" | b"prologue") => {
-                let data = if keyword.starts_with(b"pr") { " data" } else { "" };
-                return Err(self.unsupported(format_args!("`{}`{data}", as_str(keyword))));
+            keyword @ (b"code_model" | b"partition" | b"sanitize_memtag" | b"gc") => {
+                return Err(self.unsupported(format_args!("`{}`", as_str(keyword))));
             }
             _ => {
                 self.cursor = before;

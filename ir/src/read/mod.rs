@@ -15,6 +15,7 @@ mod outline;
 mod parser;
 mod top_level;
 mod types;
+mod undeclared;
 
 use std::sync::{Mutex, PoisonError};
 

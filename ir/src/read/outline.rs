@@ -3,7 +3,7 @@
 
 use memchr::{memchr, memchr3, memmem, memrchr};
 
-use super::cursor::{Cursor, Parsed};
+use super::cursor::{Cursor, Id, Parsed};
 use crate::Error;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -12,7 +12,9 @@ enum Kind {
     Type,
     Attributes,
     Comdat,
-    Global,
+    /// An alias or ifunc too.
+    Variable,
+    Function,
     Metadata,
     /// Use-list orders and link-time summaries, which have no meaning.
     Ignored,
@@ -44,36 +46,23 @@ impl<'t> Outline<'t> {
     pub fn new(text: &'t [u8]) -> Parsed<Self> {
         let mut outline = Self::default();
         let mut scanner = Scanner::new(text);
-        let mut next = scanner.entity_start();
         while !scanner.cursor.at_end() {
             let start = scanner.cursor;
-            let kind = next.ok_or_else(|| start.expected("a definition or declaration"))?;
-            let first = scanner.cursor.token()?;
-            let name =
-                if matches!(first, b"define" | b"declare") { scanner.find(b'@', "a function name")? } else { start };
-            if first == b"define" {
-                let open = scanner.find(b'{', "a function body")?;
-                let end = scanner.skip_group(b'{', b'}')?;
-                outline.globals.push(GlobalText {
-                    header: start.until(open.offset()),
-                    name,
-                    body: Some(open.until(end)),
-                });
-                next = scanner.entity_start();
+            if start.peek() == b'!' {
+                let (id, node) = scanner.metadata()?;
+                outline.metadata.add(id, start.line(), node)?;
                 continue;
             }
-            next = scanner.skip_to_entity()?;
-            let entity = start.until(scanner.cursor.offset());
-            match kind {
-                Kind::Setting => outline.settings.push(entity),
-                Kind::Type => outline.types.push(entity),
-                Kind::Attributes => outline.attribute_groups.push(entity),
-                Kind::Comdat => outline.comdats.push(entity),
-                Kind::Global => outline.globals.push(GlobalText { header: entity, name, body: None }),
-                Kind::Metadata => {
-                    outline.metadata.add(entity.until(start.offset() + scanner.cursor.since(start.offset()).len()))?
+            match scanner.entity_start().ok_or_else(|| start.expected("a definition or declaration"))? {
+                Kind::Setting => outline.settings.push(scanner.entity()?),
+                Kind::Type => outline.types.push(scanner.entity()?),
+                Kind::Attributes => outline.attribute_groups.push(scanner.entity()?),
+                Kind::Comdat => outline.comdats.push(scanner.entity()?),
+                Kind::Variable => {
+                    outline.globals.push(GlobalText { header: scanner.entity()?, name: start, body: None })
                 }
-                Kind::Ignored => {}
+                Kind::Function => outline.globals.push(scanner.function()?),
+                Kind::Metadata | Kind::Ignored => _ = scanner.entity()?,
             }
         }
         Ok(outline)
@@ -103,13 +92,13 @@ impl<'t> Scanner<'t> {
         };
         let assigned = match self.cursor.peek() {
             b'%' => Kind::Type,
-            b'@' => Kind::Global,
+            b'@' => Kind::Variable,
             b'$' => Kind::Comdat,
             b'!' => Kind::Metadata,
             b'^' => Kind::Ignored,
             _ => {
                 return match self.cursor.peek_word() {
-                    b"define" | b"declare" => Some(Kind::Global),
+                    b"define" | b"declare" => Some(Kind::Function),
                     b"attributes" => Some(Kind::Attributes),
                     b"source_filename" | b"module" => Some(Kind::Setting),
                     b"target" if after_token() != b'(' => Some(Kind::Setting),
@@ -121,14 +110,44 @@ impl<'t> Scanner<'t> {
         (after_token() == b'=').then_some(assigned)
     }
 
-    fn skip_to_entity(&mut self) -> Parsed<Option<Kind>> {
-        loop {
-            let kind = self.entity_start();
-            if kind.is_some() || self.cursor.at_end() {
-                return Ok(kind);
-            }
+    /// Takes the next token and all up to the start of another entity.
+    fn entity(&mut self) -> Parsed<Cursor<'t>> {
+        let start = self.cursor;
+        self.cursor.token()?;
+        while !self.cursor.at_end() && self.entity_start().is_none() {
             self.skip_item()?;
         }
+        Ok(start.until(self.cursor.offset()))
+    }
+
+    fn function(&mut self) -> Parsed<GlobalText<'t>> {
+        let start = self.cursor;
+        let is_declaration = self.cursor.word() == b"declare";
+        let name = self.find(b'@', "a function name")?;
+        if is_declaration {
+            self.entity()?;
+            return Ok(GlobalText { header: start.until(self.cursor.offset()), name, body: None });
+        }
+        let open = self.find(b'{', "a function body")?;
+        let end = self.skip_group(b'{', b'}')?;
+        Ok(GlobalText { header: start.until(open.offset()), name, body: Some(open.until(end)) })
+    }
+
+    /// A metadata definition's name, and the text of its node.
+    fn metadata(&mut self) -> Parsed<(Id<'t>, &'t [u8])> {
+        let id = self.cursor.id(b'!')?;
+        self.cursor.expect(b'=')?;
+        let start = self.cursor.offset();
+        self.cursor.eat_word("distinct");
+        self.cursor.expect(b'!')?;
+        if self.cursor.peek() == b'{' {
+            self.skip_group(b'{', b'}')?;
+        } else if !self.cursor.word().is_empty() && self.cursor.peek() == b'(' {
+            self.skip_group(b'(', b')')?;
+        } else {
+            return Err(self.cursor.expected("a metadata node"));
+        }
+        Ok((id, self.cursor.since(start)))
     }
 
     /// Skips to the next token of this entity that starts with `byte` and lies in no brackets.
@@ -139,6 +158,10 @@ impl<'t> Scanner<'t> {
             }
             if self.cursor.peek() == byte {
                 return Ok(self.cursor);
+            }
+            // Such data may be a struct, whose braces would be taken for the body's.
+            if let Some(keyword) = ["prefix", "prologue"].into_iter().find(|keyword| self.cursor.eat_word(keyword)) {
+                return Err(self.cursor.unsupported(format_args!("`{keyword}` data")));
             }
             self.skip_item()?;
         }

@@ -1,5 +1,7 @@
 //! Reads the top-level entities, each kind after those that it refers to.
 
+use std::io::Write;
+
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 
@@ -8,8 +10,8 @@ use super::body::{BodyText, Intrinsic};
 use super::cursor::{Cursor, Id, Parsed};
 use super::outline::{GlobalText, Outline};
 use super::parser::{Caches, Parser, Symbols};
-use crate::limits::MAX_NESTING;
-use crate::{Comdat, DataLayout, Error, GlobalId, Module, Type, Types};
+use crate::limits::{MAX_NESTING, MAX_TYPE_ALIAS_BYTES};
+use crate::{Comdat, DataLayout, Error, Global, GlobalId, Module, Type, Types};
 
 #[derive(Default)]
 pub(super) struct TopLevel<'t> {
@@ -35,7 +37,7 @@ impl<'t> TopLevel<'t> {
         Ok(top)
     }
 
-    fn parser(&mut self, text: Cursor<'t>) -> Parser<'_, 't> {
+    pub fn parser(&mut self, text: Cursor<'t>) -> Parser<'_, 't> {
         Parser::new(text, &self.module, &self.symbols, &mut self.caches)
     }
 
@@ -89,6 +91,10 @@ impl<'t> TopLevel<'t> {
             }
             parser.expect_end()?;
             if let Some(ty) = alias {
+                // Each use stands for the whole spelling, so aliases of aliases could grow exponentially.
+                if write!(&mut [0; MAX_TYPE_ALIAS_BYTES][..], "{}", self.module.types.display(ty)).is_err() {
+                    return Err(text.unsupported("so long a named type that is not a struct"));
+                }
                 define(&mut self.symbols.types, text, '%', id.clone(), ty)?;
             }
         }
@@ -140,12 +146,17 @@ impl<'t> TopLevel<'t> {
         self.symbols.block_addresses = BlockAddresses::find(texts, &self.symbols.globals);
         for text in texts {
             let (global, params) = self.parser(text.header).global_header(&{ text.name }.id(b'@')?)?;
-            let intrinsic = params.and_then(|_| Intrinsic::named(&global.name));
-            let id = self.module.globals.push(global);
-            self.symbols.intrinsics[id] = intrinsic;
+            let id = self.add_global(global);
             self.bodies[id] = params.zip(text.body).map(|(params, blocks)| BodyText { params, blocks });
         }
-        Ok(())
+        self.declare_intrinsics(texts.iter().filter_map(|text| text.body))
+    }
+
+    pub fn add_global(&mut self, global: Global) -> GlobalId {
+        let intrinsic = global.signature().and_then(|_| Intrinsic::named(&global.name));
+        let id = self.module.globals.push(global);
+        self.symbols.intrinsics[id] = intrinsic;
+        id
     }
 }
 

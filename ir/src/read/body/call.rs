@@ -3,9 +3,11 @@
 use smallvec::SmallVec;
 
 use super::BodyReader;
-use crate::read::cursor::{Id, Parsed};
+use crate::read::cursor::Parsed;
+use crate::read::parser::Parser;
 use crate::{
-    Attrs, CallSite, Detail, Flags, FunctionType, InlineAsm, Name, Op, Param, Signature, Symbol, Tail, Type, Value,
+    Attrs, CallSite, Convention, Detail, Flags, FunctionType, InlineAsm, Name, Op, Param, Signature, Symbol, Tail,
+    Type, Value,
 };
 
 /// An intrinsic that does not stay a call.
@@ -29,14 +31,28 @@ impl Intrinsic {
     }
 }
 
+/// What a call says before its callee.
+pub(in crate::read) struct CallPrefix {
+    flags: Flags,
+    convention: Convention,
+    result_attrs: Attrs,
+    /// The result's type, or the whole function's.
+    pub ty: Type,
+}
+
+impl Parser<'_, '_> {
+    #[inline]
+    pub(in crate::read) fn call_prefix(&mut self) -> Parsed<CallPrefix> {
+        let (flags, convention, result_attrs) = (self.flags(), self.convention()?, self.attributes()?);
+        self.default_address_space()?;
+        Ok(CallPrefix { flags, convention, result_attrs, ty: self.ty()? })
+    }
+}
+
 impl BodyReader<'_, '_> {
     /// Reads what follows `call` or `invoke`.
     pub(super) fn call(&mut self, op: Op, tail: Tail) -> Parsed<Option<Value>> {
-        let flags = self.flags();
-        let convention = self.convention()?;
-        let result_attrs = self.attributes()?;
-        self.default_address_space()?;
-        let ty = self.ty()?;
+        let CallPrefix { flags, convention, result_attrs, ty } = self.call_prefix()?;
         let stated = self.module.types.function_type(ty);
         let result = Param { ty: stated.map_or(ty, |stated| stated.result), attrs: result_attrs };
         let (callee, intrinsic) = self.callee(op)?;
@@ -83,22 +99,12 @@ impl BodyReader<'_, '_> {
         if self.peek() != b'@' {
             return Ok((self.operand(Type::PTR)?, None));
         }
-        let id = self.id(b'@')?;
-        if let Some(&global) = self.symbols.globals.get(&id) {
-            let callee = self.function.add_leaf(Op::Symbol, Type::PTR, Detail::Symbol(Symbol::Global(global)));
-            let intrinsic = self.symbols.intrinsics[global];
-            if op == Op::Invoke && intrinsic.is_some() {
-                return Err(self.error(format!("`@{id}` cannot be invoked")));
-            }
-            return Ok((callee, intrinsic));
+        let global = self.global()?;
+        let intrinsic = self.symbols.intrinsics[global];
+        if op == Op::Invoke && intrinsic.is_some() {
+            return Err(self.error("this intrinsic cannot be invoked"));
         }
-        // LLVM lets intrinsics go undeclared, and those that become operations need no global.
-        if let (Op::Call, Id::Name(name)) = (op, &id)
-            && let Some(intrinsic) = Intrinsic::named(name)
-        {
-            return Ok((self.function.add_leaf(Op::Poison, Type::PTR, Detail::None), Some(intrinsic)));
-        }
-        Err(self.error(format!("`@{id}` is not defined")))
+        Ok((self.function.add_leaf(Op::Symbol, Type::PTR, Detail::Symbol(Symbol::Global(global))), intrinsic))
     }
 
     fn arguments(&mut self) -> Parsed<SmallVec<[Param; 4]>> {

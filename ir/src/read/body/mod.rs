@@ -85,6 +85,12 @@ pub(super) fn read<'a, 't>(
     while reader.peek() != b'}' && !reader.sees("uselistorder") {
         reader.block()?;
     }
+    // The order of a value's uses has no meaning.
+    while reader.eat_word("uselistorder") {
+        while reader.token()? != b"," {}
+        reader.skip_item()?;
+    }
+    reader.expect(b'}')?;
     reader.finish()
 }
 
