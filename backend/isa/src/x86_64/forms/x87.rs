@@ -1,6 +1,6 @@
 //! The x87, with all exceptions masked, full precision and rounding to nearest.
 //!
-//! Its stack is empty between rules. Like the IR's, its arithmetic is modelled only for canonical encodings.
+//! Its stack is empty between rules.
 
 use downright_ir::FloatFormat;
 use downright_ir::semantics::{Bits, Float, FloatOp};
@@ -27,6 +27,13 @@ fn pop<'d>(cpu: &mut Cpu<'_, '_, 'd>) -> Float<'d> {
     top.unwrap_or_else(|| domain.arbitrary(80)).as_float(X87)
 }
 
+/// Pops an operand of arithmetic, which is outside the model unless it is canonical.
+fn pop_number<'d>(cpu: &mut Cpu<'_, '_, 'd>) -> Float<'d> {
+    let value = pop(cpu);
+    cpu.machine.fault_if(!value.is_canonical());
+    value
+}
+
 /// A result, unless an operand is a NaN. Of two NaNs the greater fraction wins, and then the positive sign.
 fn or_nan<'d>(result: Float<'d>, a: Float<'d>, b: Float<'d>) -> Bits<'d> {
     let rank = |nan: Float<'d>| (!nan.sign()).concat(nan.fraction());
@@ -46,8 +53,8 @@ pub fn add(table: &mut Table) {
             push(cpu, if format == X87 { value.bits } else { convert(value, X87) });
         });
         table.entry(&["fstp", ty], Opcode::new(store.0).digit(store.1), &[mem.written()]).means(move |cpu| {
-            let value = pop(cpu);
-            cpu.write(0, if format == X87 { value.bits } else { convert(value, format) });
+            let value = if format == X87 { pop(cpu).bits } else { convert(pop_number(cpu), format) };
+            cpu.write(0, value);
         });
     }
     for (width, ty, opcode, digit) in [(32, "i32", 0xdb, 0), (64, "i64", 0xdf, 5)] {
@@ -64,16 +71,16 @@ pub fn add(table: &mut Table) {
         ("fdivp", 0xdef9, FloatOp::Div),
     ] {
         table.entry(&[name], Opcode::new(opcode), &[st(1), st(0)]).costs(6).means(move |cpu| {
-            let (b, a) = (pop(cpu), pop(cpu));
+            let (b, a) = (pop_number(cpu), pop_number(cpu));
             push(cpu, or_nan(a.compute(op, &[b]), a, b));
         });
     }
     table.entry(&["fsqrt"], Opcode::new(0xd9fa), &[]).costs(30).means(|cpu| {
-        let value = pop(cpu);
+        let value = pop_number(cpu);
         push(cpu, or_nan(value.compute(FloatOp::Sqrt, &[]), value, value));
     });
     table.entry(&["fucomip"], Opcode::new(0xdfe9), &[st(0), st(1)]).costs(4).means(|cpu| {
-        let (a, b) = (pop(cpu), pop(cpu));
+        let (a, b) = (pop_number(cpu), pop_number(cpu));
         compare(cpu, a, b);
         push(cpu, b.bits);
     });
