@@ -96,8 +96,22 @@ impl<'d> Bus<'d> {
     fn compare(&self, source: &Run<'d>) -> Vec<Claim<'d>> {
         let claim = |failure: &str, holds| Claim { failure: failure.to_owned(), holds };
         let mut claims = Vec::new();
-        let mut alike = self.events.len() == source.events.len();
-        for ((ours, align), theirs) in self.events.iter().zip(&self.alignments).zip(&source.events) {
+        // An indivisible exchange serves for a store: what it reads, it reads from the very bytes that it writes.
+        let unmatched = match (&self.events[..], &source.events[..]) {
+            (
+                &[
+                    Event { action: Action::Load { address: read, width }, locked: true, .. },
+                    Event { action: Action::Store { address, value, .. }, locked: true, .. },
+                ],
+                [Event { action: Action::Store { .. }, .. }],
+            ) if width == value.width() => {
+                claims.push(claim("the instructions touch another address", read.equals(address)));
+                1
+            }
+            _ => 0,
+        };
+        let mut alike = self.events.len() - unmatched == source.events.len();
+        for ((ours, align), theirs) in self.events.iter().zip(&self.alignments).skip(unmatched).zip(&source.events) {
             let (width, addresses) = match (ours.action, theirs.action) {
                 (Action::Fence, Action::Fence) => (0, None),
                 (Action::Load { address, width }, Action::Load { address: wanted, width: needed }) if width == needed => {
