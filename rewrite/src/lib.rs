@@ -1,1 +1,5 @@
 //! Downright's optimiser and legaliser.
+
+mod optimise;
+
+pub use optimise::{optimise, promote};

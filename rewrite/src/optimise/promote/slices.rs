@@ -1,0 +1,241 @@
+//! Finds the locals that can be promoted, and cuts each into the slices that its accesses use.
+
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use downright_ir::cfg::Cfg;
+use downright_ir::{Block, Detail, Function, Module, Op, Type, Value};
+use smallvec::SmallVec;
+
+/// A local with more parts is better off in memory.
+const MAX_SLICES: usize = 64;
+/// The longest `memcpy` or `memset` that is split.
+const MAX_BULK_BYTES: u64 = 128;
+/// How far along a chain of copies the slices of one local shape those of the next.
+const COPY_ROUNDS: usize = 3;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct LocalId(u32);
+entity_impl!(LocalId);
+
+#[derive(Clone, Copy)]
+pub struct Slice {
+    pub offset: u64,
+    pub size: u64,
+    pub ty: Type,
+}
+
+pub struct Local {
+    size: u64,
+    pub promotable: bool,
+    /// Disjoint, and in order.
+    pub slices: SmallVec<[Slice; 1]>,
+}
+
+/// An address at a constant offset in a local.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub local: LocalId,
+    pub offset: u64,
+}
+
+/// A call that promotion sees through. Its first argument is the destination, and a copy's second is the source.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Bulk {
+    Lifetime,
+    Clear(u64),
+    Copy(u64),
+}
+
+impl Bulk {
+    pub fn of(module: &Module, function: &Function, call: Value) -> Option<Self> {
+        let name = module.globals[function.callee(call)?].name.strip_prefix(b"llvm.")?;
+        if name.starts_with(b"lifetime.") {
+            return Some(Self::Lifetime);
+        }
+        let &[_, _, second, length, volatile] = function.args(call) else { return None };
+        let length = u64::try_from(function.constant(length)?).ok().filter(|&length| length <= MAX_BULK_BYTES)?;
+        if function.constant(volatile)? != 0 {
+            None
+        } else if name.starts_with(b"memcpy.p") || name.starts_with(b"memmove.p") {
+            Some(Self::Copy(length))
+        } else {
+            (name.starts_with(b"memset.p") && function.constant(second)? == 0).then_some(Self::Clear(length))
+        }
+    }
+}
+
+pub struct Locals {
+    pub locals: PrimaryMap<LocalId, Local>,
+    places: SecondaryMap<Value, (PackedOption<LocalId>, u32)>,
+}
+
+impl Locals {
+    /// `None` if no local can be promoted.
+    pub fn find(module: &Module, function: &Function, cfg: &Cfg) -> Option<Self> {
+        let mut this = Self { locals: PrimaryMap::new(), places: SecondaryMap::new() };
+        for &inst in &function.blocks.get(Block::ENTRY)?.insts {
+            if let Some(size) = static_size(module, function, inst) {
+                let local = this.locals.push(Local { size: size.into(), promotable: true, slices: SmallVec::new() });
+                this.places[inst] = (local.into(), 0);
+            }
+        }
+        if this.locals.is_empty() {
+            return None;
+        }
+        let (mut bulks, mut phis) = (Vec::new(), Vec::new());
+        for &inst in cfg.reverse_postorder().iter().flat_map(|&block| &function.blocks[block].insts) {
+            if function[inst].op == Op::Phi {
+                phis.push(inst);
+            } else if function.args(inst).iter().any(|&arg| this.place(arg).is_some()) {
+                this.note_use(module, function, inst, &mut bulks);
+            }
+        }
+        // A phi may come before the address that it uses.
+        phis.iter().flat_map(|&phi| function.args(phi)).for_each(|&arg| this.give_up(arg));
+        this.fit_bulks(function, &bulks);
+        this.locals.values().any(|local| local.promotable).then_some(this)
+    }
+
+    /// Where a pointer points, if that is in a local that can still be promoted.
+    pub fn place(&self, pointer: Value) -> Option<Place> {
+        let (local, offset) = self.places[pointer];
+        local
+            .expand()
+            .filter(|&local| self.locals[local].promotable)
+            .map(|local| Place { local, offset: offset.into() })
+    }
+
+    /// The slices that start in `length` bytes from `place`, by index.
+    pub fn within(&self, place: Place, length: u64) -> std::ops::Range<usize> {
+        let before = |offset| self.locals[place.local].slices.partition_point(|slice| slice.offset < offset);
+        before(place.offset)..before(place.offset + length)
+    }
+
+    fn give_up(&mut self, pointer: Value) {
+        if let Some(place) = self.place(pointer) {
+            self.locals[place.local].promotable = false;
+        }
+    }
+
+    fn note_use(&mut self, module: &Module, function: &Function, inst: Value, bulks: &mut Vec<(Value, Bulk)>) {
+        let (node, args) = (&function[inst], function.args(inst));
+        let is_plain = matches!(node.detail, Detail::Access(access) if access.is_plain());
+        match (node.op, args) {
+            (Op::Load, &[pointer]) if is_plain => self.access(module, pointer, node.ty),
+            (Op::Store, &[value, pointer]) if is_plain => {
+                self.give_up(value);
+                self.access(module, pointer, function[value].ty);
+            }
+            (Op::PtrAdd, &[base, offset]) if node.ty.is_pointer() => {
+                let (local, start) = self.places[base];
+                match function
+                    .constant(offset)
+                    .and_then(|offset| u32::try_from(i128::from(offset as i64) + i128::from(start)).ok())
+                {
+                    Some(offset) => self.places[inst] = (local, offset),
+                    None => self.give_up(base),
+                }
+            }
+            (Op::Call, _) if let Some(bulk) = Bulk::of(module, function, inst) => bulks.push((inst, bulk)),
+            _ => args.iter().for_each(|&arg| self.give_up(arg)),
+        }
+    }
+
+    fn access(&mut self, module: &Module, pointer: Value, ty: Type) {
+        let Some(Place { local, offset }) = self.place(pointer) else { return };
+        match module.store_size(ty) {
+            Some(size @ 1..) => self.locals[local].insert(Slice { offset, size, ty }),
+            _ => self.give_up(pointer),
+        }
+    }
+
+    /// Cuts the two sides of each copy alike, and gives up on a local whose slices do not fit a copy or a clearing.
+    fn fit_bulks(&mut self, function: &Function, bulks: &[(Value, Bulk)]) {
+        for round in 0..=COPY_ROUNDS {
+            for &(call, bulk) in bulks {
+                let (Bulk::Copy(length), &[_, to, from, ..]) = (bulk, function.args(call)) else { continue };
+                self.share(to, from, length);
+                self.share(from, to, length);
+                if round == COPY_ROUNDS {
+                    self.fill(to, length);
+                    self.fill(from, length);
+                    self.share(to, from, length);
+                }
+            }
+        }
+        for &(call, bulk) in bulks {
+            let (pointers, length) = match bulk {
+                Bulk::Lifetime => continue,
+                Bulk::Clear(length) => (&function.args(call)[1..2], length),
+                Bulk::Copy(length) => (&function.args(call)[1..3], length),
+            };
+            for &pointer in pointers {
+                let Some(Place { local, offset }) = self.place(pointer) else { continue };
+                let local = &mut self.locals[local];
+                let fits = |slice: &Slice| {
+                    let (start, end) = (slice.offset, slice.offset + slice.size);
+                    let has_no_padding = u64::from(slice.ty.bits()) == 8 * slice.size;
+                    end <= offset
+                        || offset + length <= start
+                        || offset <= start && end <= offset + length && has_no_padding
+                };
+                local.promotable = local.slices.iter().all(fits);
+            }
+        }
+    }
+
+    /// Gives the bytes at `to` the slices of those at `from`.
+    fn share(&mut self, from: Value, to: Value, length: u64) {
+        let (Some(from), Some(to)) = (self.place(from), self.place(to)) else { return };
+        for slice in self.locals[from.local].slices[self.within(from, length)].to_vec() {
+            self.locals[to.local].insert(Slice { offset: slice.offset - from.offset + to.offset, ..slice });
+        }
+    }
+
+    /// Covers with integers the bytes that only copies touch.
+    fn fill(&mut self, pointer: Value, length: u64) {
+        let Some(Place { local, offset: start }) = self.place(pointer) else { return };
+        let (local, mut offset) = (&mut self.locals[local], start);
+        while offset < start + length && local.promotable {
+            let next = local.slices.iter().find(|slice| slice.offset + slice.size > offset);
+            offset += match next {
+                Some(slice) if slice.offset <= offset => slice.offset + slice.size - offset,
+                _ => {
+                    let gap = next.map_or(u64::MAX, |slice| slice.offset).min(start + length) - offset;
+                    let size = 1 << gap.ilog2().min(offset.trailing_zeros()).min(3);
+                    local.insert(Slice { offset, size, ty: Type::int(8 * size as u32) });
+                    size
+                }
+            };
+        }
+    }
+}
+
+impl Local {
+    fn insert(&mut self, new: Slice) {
+        let end = new.offset.saturating_add(new.size);
+        let at = self.slices.partition_point(|slice| slice.offset + slice.size <= new.offset);
+        let has_room = self.slices.len() < MAX_SLICES;
+        match self.slices.get_mut(at).filter(|slice| slice.offset < end) {
+            Some(old) if (old.offset, old.size) == (new.offset, new.size) && can_reinterpret(old.ty, new.ty) => {
+                // An integer survives a stay in a pointer, but a pointer in an integer would lose its provenance.
+                old.ty = if new.ty.is_pointer() { new.ty } else { old.ty };
+            }
+            None if end <= self.size && has_room => self.slices.insert(at, new),
+            _ => self.promotable = false,
+        }
+    }
+}
+
+/// Whether casts can give what a load of one type reads after a store of the other.
+fn can_reinterpret(a: Type, b: Type) -> bool {
+    let is_whole_bytes =
+        |ty: Type| ty == Type::PTR || !ty.element().is_pointer() && ty.element().bits().is_multiple_of(8);
+    a == b || a.bits() == b.bits() && a.bits() > 0 && is_whole_bytes(a) && is_whole_bytes(b)
+}
+
+fn static_size(module: &Module, function: &Function, inst: Value) -> Option<u32> {
+    let Detail::Alloca { element, .. } = function[inst].detail else { return None };
+    let count = function.constant(function.args(inst)[0])?;
+    u32::try_from(count.checked_mul(module.layout(element)?.size.into())?).ok()
+}
