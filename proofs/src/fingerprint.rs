@@ -5,7 +5,8 @@ use std::cell::Cell;
 use downright_ir::semantics::{Domain, Primitive, Term};
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::{Instance, obligation};
+use crate::Instance;
+use crate::obligation::{self, Obligation};
 
 /// Raise this when a fault in the prover may have let a wrong rule through, so that no old proof counts.
 const PROVER_VERSION: u32 = 1;
@@ -17,9 +18,14 @@ pub struct Fingerprint(pub u128);
 
 impl Fingerprint {
     pub fn of(instance: &Instance) -> Self {
+        Self::of_statement(&instance.text, |domain| obligation::state(&instance.rule, domain))
+    }
+
+    /// The fingerprint of any obligation, such as that of a fact which rules lean on.
+    pub fn of_statement(text: &str, state: impl FnOnce(&dyn Domain) -> Obligation) -> Self {
         let hashing = Hashing::default();
-        let obligation = obligation::state(&instance.rule, &hashing);
-        let mut bytes = [&PROVER_VERSION.to_le_bytes(), instance.text.as_bytes()].concat();
+        let obligation = state(&hashing);
+        let mut bytes = [&PROVER_VERSION.to_le_bytes(), text.as_bytes()].concat();
         for truth in [obligation.premise].into_iter().chain(obligation.claims.iter().map(|claim| claim.holds)) {
             bytes.extend(truth.term.raw.to_le_bytes());
         }

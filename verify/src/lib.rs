@@ -1,5 +1,9 @@
 //! All that talks to Z3: the prover, and the gate that rules must pass.
 
+pub mod gate;
 mod library;
+mod solver;
+pub mod symbolic;
 
 pub use library::{NoZ3, Z3};
+pub use solver::Answer;

@@ -1,0 +1,42 @@
+//! The command line: one file for each subcommand, and what they share.
+
+mod failure;
+#[cfg(feature = "verify")]
+mod verify_rules;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use failure::Failure;
+
+/// A compiler back end for LLVM IR whose rewrite and lowering rules are proved.
+#[derive(Parser)]
+#[command(name = "downright", version)]
+enum Command {
+    #[cfg(feature = "verify")]
+    VerifyRules(verify_rules::Arguments),
+}
+
+/// The exit codes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Status {
+    Done = 0,
+    #[cfg(feature = "verify")]
+    Refuted = 1,
+    BadInput = 2,
+    #[cfg(feature = "verify")]
+    Unknown = 3,
+}
+
+pub fn main() -> ExitCode {
+    let outcome: Result<Status, Failure> = match Command::parse() {
+        #[cfg(feature = "verify")]
+        Command::VerifyRules(arguments) => verify_rules::run(&arguments),
+    };
+    let status = outcome.unwrap_or_else(|failure| {
+        anstream::eprintln!("{failure}");
+        Status::BadInput
+    });
+    ExitCode::from(status as u8)
+}

@@ -1,0 +1,71 @@
+//! `downright verify-rules`.
+
+mod ledgers;
+mod report;
+mod sources;
+
+use std::io::{self, Write};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use downright_verify::gate::{self, Cache, Fact, Theorem};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::{Failure, Status};
+use ledgers::Audit;
+use report::Report;
+use sources::Sources;
+
+/// Prove rules with Z3, and check that their ledgers record just what is proved
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The files to check, which see the built-in sets and classes [default: the built-in rules]
+    #[arg(value_name = "FILE.rules")]
+    files: Vec<PathBuf>,
+    /// Print the results as JSON
+    #[arg(long)]
+    json: bool,
+    /// Prove everything again, whatever the cache says
+    #[arg(long)]
+    fresh: bool,
+    /// The number of threads [default: one for each processor]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Rewrite the ledgers with what was proved
+    #[arg(long)]
+    update: bool,
+}
+
+pub fn run(arguments: &Arguments) -> Result<Status, Failure> {
+    let Sources { library, checked, embedded } = Sources::read(&arguments.files)?;
+    let is_whole = arguments.files.is_empty();
+    if arguments.update && is_whole && embedded {
+        return Err(Failure::new("--update needs a rule file, or a checkout of Downright to run in"));
+    }
+    let facts = if is_whole { Fact::all() } else { Vec::new() };
+    let instances = library.instances.iter().filter(|instance| checked.contains(&instance.file));
+    let theorems: Vec<_> = instances.map(Theorem::Rule).chain(facts.iter().map(Theorem::Fact)).collect();
+
+    let style = ProgressStyle::with_template("proving {wide_bar} {pos}/{len} {elapsed}").map_err(Failure::new)?;
+    let bar = ProgressBar::new(theorems.len() as u64).with_style(style);
+    let threads = rayon::ThreadPoolBuilder::new().num_threads(arguments.jobs.map_or(0, NonZeroUsize::get));
+    let cache = Cache::of_user(arguments.fresh);
+    let findings = threads.build().map_err(Failure::new)?.install(|| gate::run(&theorems, &cache, || bar.inc(1)));
+    bar.finish_and_clear();
+    let findings = findings.map_err(Failure::new)?;
+
+    let mut audits: Vec<_> = checked.iter().map(|&file| Audit::new(&library, file, &findings)).collect();
+    if arguments.update {
+        audits.drain(..).try_for_each(Audit::update)?;
+    }
+    audits.retain(Audit::is_stale);
+    let report = Report { library: &library, findings: &findings, stale: &audits };
+    let text = if arguments.json { format!("{:#}", report.json()) } else { report.text() };
+    if let Some(slowest) = report.slowest().filter(|_| !arguments.json) {
+        anstream::eprintln!("{slowest}");
+    }
+    match writeln!(anstream::stdout(), "{text}") {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Failure::new(error)),
+        _ => Ok(report.status()),
+    }
+}

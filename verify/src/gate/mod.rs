@@ -1,0 +1,92 @@
+//! The gate: proves rules, and the facts that they lean on.
+
+mod cache;
+mod facts;
+mod verdict;
+
+use std::time::{Duration, Instant};
+
+use downright_ir::semantics::Domain;
+use downright_proofs::obligation::{self, Obligation};
+use downright_proofs::{Fingerprint, Instance, QuantityOrigin};
+use rayon::prelude::*;
+
+use crate::{NoZ3, Z3};
+pub use cache::Cache;
+pub use facts::Fact;
+pub use verdict::{Counterexample, Reading, Verdict};
+
+/// Something to prove.
+#[derive(Clone, Copy)]
+pub enum Theorem<'t> {
+    Rule(&'t Instance),
+    Fact(&'t Fact),
+}
+
+pub struct Finding<'t> {
+    pub theorem: Theorem<'t>,
+    pub fingerprint: Fingerprint,
+    pub verdict: Verdict,
+    /// How long the prover took, or `None` if the cache knew.
+    pub time: Option<Duration>,
+}
+
+impl Theorem<'_> {
+    pub fn name(self) -> String {
+        match self {
+            Self::Rule(instance) => instance.rule.name.clone(),
+            Self::Fact(fact) => fact.to_string(),
+        }
+    }
+
+    fn state<'d>(self, domain: &'d dyn Domain) -> Obligation<'d> {
+        match self {
+            Self::Rule(instance) => obligation::state(&instance.rule, domain),
+            Self::Fact(fact) => fact.state(domain),
+        }
+    }
+
+    fn fingerprint(self) -> Fingerprint {
+        match self {
+            Self::Rule(instance) => Fingerprint::of(instance),
+            Self::Fact(fact) => Fingerprint::of_statement(&fact.to_string(), |domain| fact.state(domain)),
+        }
+    }
+
+    pub fn prove(self, z3: Z3) -> Verdict {
+        let premise = match self {
+            // Whether a rule can fire depends on the values that it really computes for `any`.
+            Self::Rule(instance) => {
+                let mut rule = instance.rule.clone();
+                for quantity in &mut rule.quantities {
+                    if let QuantityOrigin::Defined { forgotten, .. } = &mut quantity.origin {
+                        *forgotten = false;
+                    }
+                }
+                verdict::check_premise(z3, |domain| obligation::state(&rule, domain))
+            }
+            Self::Fact(fact) => verdict::check_premise(z3, |domain| fact.state(domain)),
+        };
+        premise.and_then(|()| verdict::check_claims(z3, |domain| self.state(domain))).err().unwrap_or(Verdict::Proved)
+    }
+}
+
+/// Proves, in parallel, each theorem that the cache does not know, and calls `progress` after each. Ledgers play no
+/// part: they record proofs, and are never evidence of one.
+pub fn run<'t>(theorems: &[Theorem<'t>], cache: &Cache, progress: impl Fn() + Sync) -> Result<Vec<Finding<'t>>, NoZ3> {
+    let settle = |&theorem: &Theorem<'t>| {
+        let fingerprint = theorem.fingerprint();
+        let mut finding = Finding { theorem, fingerprint, verdict: Verdict::Proved, time: None };
+        if !cache.knows(fingerprint) {
+            let (z3, start) = (Z3::load()?, Instant::now());
+            finding.verdict = theorem.prove(z3);
+            finding.time = Some(start.elapsed());
+            cache.record(fingerprint, finding.verdict == Verdict::Proved);
+        }
+        progress();
+        Ok(finding)
+    };
+    let findings = theorems.par_iter().with_max_len(1).map(settle).collect();
+    cache.save();
+    findings
+}

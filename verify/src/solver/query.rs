@@ -1,0 +1,108 @@
+//! One formula, put to Z3 in one theory.
+
+use downright_ir::semantics::{Bits, Domain, Primitive, Term};
+use z3::ast::Bool;
+use z3::{Params, SatResult, Solver, Tactic};
+
+use super::bit_vectors::BitVectors;
+use super::integers::Integers;
+use super::opaque::Opaque;
+use super::{Answer, has_floats, is_nonlinear};
+use crate::symbolic::{Formula, Model, Node, Variable};
+
+/// A domain of Z3's terms.
+pub trait Encoding: Domain {
+    fn truth(&self, term: Term) -> Bool;
+    /// What must be asserted for the terms so far to mean what they should.
+    fn definitions(&self) -> Vec<Bool>;
+    fn value(&self, model: &z3::Model, variable: Term) -> Option<u128>;
+}
+
+/// Each theory admits all of a formula's models, and may admit more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Theory {
+    /// Bit-vectors and floats.
+    Exact,
+    /// Bit-vectors, with float and nonlinear arithmetic uninterpreted.
+    Opaque,
+    Integers,
+    /// Integers, with each variable as the sum of its bits. That makes arithmetic within bit-fields linear.
+    Digits,
+}
+
+pub struct Query<'f> {
+    formula: &'f Formula,
+    encoding: Box<dyn Encoding>,
+    variables: Vec<(Variable, Term)>,
+    solver: Solver,
+}
+
+impl<'f> Query<'f> {
+    pub fn new(formula: &'f Formula, theory: Theory) -> Self {
+        let encoding: Box<dyn Encoding> = match theory {
+            Theory::Exact | Theory::Opaque => Box::<BitVectors>::default(),
+            Theory::Integers | Theory::Digits => Box::<Integers>::default(),
+        };
+        let (mut variables, mut opaque) = (Vec::new(), Opaque::new(&*encoding));
+        let truth = formula.replay(&*encoding, |node, width, operands| match *node {
+            Node::Variable(variable) => {
+                let step = if theory == Theory::Digits { 1 } else { width };
+                let parts = (0..width / step).map(|_| Bits::new(&*encoding, encoding.choose(step)));
+                Some(variables.push_mut((variable, parts.reduce(Bits::concat)?.term)).1)
+            }
+            Node::Apply(primitive, ref ours) if theory == Theory::Opaque => {
+                let is_hard = matches!(primitive, Primitive::Float(..)) || is_nonlinear(formula, primitive, ours);
+                is_hard.then(|| opaque.apply(primitive, width, operands))
+            }
+            _ => None,
+        });
+        let solver = solver(theory, formula);
+        solver.assert(encoding.truth((truth & opaque.facts).term));
+        encoding.definitions().iter().for_each(|definition| solver.assert(definition));
+        Self { formula, encoding, variables, solver }
+    }
+
+    pub fn solve(&self, budget: u32) -> Answer {
+        match self.check(budget) {
+            SatResult::Unsat => Answer::Impossible,
+            SatResult::Sat => {
+                self.model().filter(|model| self.formula.holds(model)).map_or(Answer::Unknown, Answer::Model)
+            }
+            SatResult::Unknown => Answer::Unknown,
+        }
+    }
+
+    pub fn check(&self, budget: u32) -> SatResult {
+        let mut params = Params::new();
+        params.set_u32("rlimit", budget);
+        // Z3's own handler would turn an interrupt into one unknown answer.
+        params.set_bool("ctrl_c", false);
+        self.solver.set_params(&params);
+        self.solver.check()
+    }
+
+    pub fn model(&self) -> Option<Model> {
+        let model = self.solver.get_model()?;
+        self.variables.iter().map(|&(variable, term)| Some((variable, self.encoding.value(&model, term)?))).collect()
+    }
+
+    /// Requires that a variable has, or has not, this value.
+    pub fn assume(&self, variable: Variable, has: bool, value: u128) {
+        for &(_, term) in self.variables.iter().filter(|known| known.0 == variable) {
+            let equal = self.encoding.apply(Primitive::Eq, 1, &[term, self.encoding.constant(term.width, value)]);
+            self.solver.assert(self.encoding.truth(equal).iff(Bool::from_bool(has)));
+        }
+    }
+}
+
+/// Only the steps that the theory needs: Z3's default solver takes milliseconds just to set up.
+fn solver(theory: Theory, formula: &Formula) -> Solver {
+    let steps: &[&str] = match theory {
+        Theory::Integers | Theory::Digits => &["simplify", "propagate-values", "smt"],
+        Theory::Exact if has_floats(formula) => &["qffpbv"],
+        Theory::Exact | Theory::Opaque => {
+            &["simplify", "propagate-values", "solve-eqs", "simplify", "bit-blast", "sat"]
+        }
+    };
+    steps.iter().map(|step| Tactic::new(step)).reduce(|a, b| a.and_then(&b)).expect("a theory has steps").solver()
+}
