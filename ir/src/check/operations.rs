@@ -63,6 +63,8 @@ fn is_well_typed(module: &Module, op: Op, ty: Type, args: &[Type]) -> bool {
             left.element().is_float() && left == right && ty == left.with_element(Type::I1)
         }
         (Shape::Cast, &[from]) if op == Op::Bitcast => from.can_bitcast_to(ty),
+        (Shape::Cast, &[Type::FP80 | Type::FP128]) if matches!(op, Op::Low | Op::High) => ty == Type::I64,
+        (Shape::Other, [Type::I64, Type::I64]) if op == Op::Pack => matches!(ty, Type::FP80 | Type::FP128),
         (Shape::Cast, &[from]) => from.lanes() == ty.lanes() && casts(op, from.element(), element),
         (Shape::Other, _) => is_well_typed_other(module, op, ty, args),
         _ => false,
