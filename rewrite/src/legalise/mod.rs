@@ -189,6 +189,7 @@ impl Legaliser<'_> {
     fn replace(&mut self, inst: Value) -> Option<Value> {
         let node = self.function[inst];
         let args = Values::from_slice(self.function.args(inst));
+        let indices = SmallVec::<[u32; 16]>::from_slice(self.function.indices(inst));
         Some(match (node.op, node.detail) {
             (Op::Call | Op::Invoke, _) => return self.split_call(inst),
             (Op::Ret, _) => {
@@ -213,9 +214,9 @@ impl Legaliser<'_> {
             }
             (Op::LandingPad, _) => self.split_landing_pad(inst),
             (Op::Phi, _) => self.split_phi(inst),
-            (Op::ExtractValue, _) => self.extract_value(args[0], &self.function.indices(inst).to_vec()),
-            (Op::InsertValue, _) => self.insert_value(args[0], args[1], &self.function.indices(inst).to_vec()),
-            (Op::ShuffleVector, _) => self.shuffle(node.ty, &args, &self.function.indices(inst).to_vec()),
+            (Op::ExtractValue, _) => self.extract_value(args[0], &indices),
+            (Op::InsertValue, _) => self.insert_value(args[0], args[1], &indices),
+            (Op::ShuffleVector, _) => self.shuffle(node.ty, &args, &indices),
             (Op::ExtractElement, _) => self.extract_lane(args[0], args[1]),
             (Op::InsertElement, _) => self.insert_lane(args[0], args[1], args[2]),
             (op, _) if op.scalar_arity().is_some() => self.compute(op, node.flags, node.ty, &args),
