@@ -137,12 +137,12 @@ impl Locals {
                     }
                 }
                 if function[inst].op.is_terminator() {
-                    // The stores are for the edges that were moved, so every load comes before them.
+                    // An edge may have passed several blocks, and what each gives may rest on the one before.
+                    for &(given, slot) in &self.stores[block] {
+                        let given = read(function, &mut insts, block, given);
+                        insts.push(function.add(Op::Store, Type::VOID, &[given, slot], access));
+                    }
                     insts.append(&mut phi_loads[block]);
-                    let stores = self.stores[block].iter();
-                    let stores: Vec<_> =
-                        stores.map(|&(given, slot)| [read(function, &mut insts, block, given), slot]).collect();
-                    insts.extend(stores.iter().map(|args| function.add(Op::Store, Type::VOID, args, access)));
                 }
                 insts.push(inst);
             }
