@@ -1,7 +1,20 @@
 //! Downright's instruction selection, register allocation and object files.
 
+mod aarch64;
+mod allocate;
 mod compiled;
+mod emit;
+mod frame;
+mod linear;
+mod mir;
+mod order;
+mod pipeline;
+mod prepare;
+mod select;
+mod target;
+mod x86_64;
 mod hardening;
 
 pub use compiled::{Compiled, Covered, Exceptions, Referent, Unwind};
 pub use hardening::{Hardening, Signing};
+pub use pipeline::{Listing, Options, compile, list};

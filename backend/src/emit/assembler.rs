@@ -1,0 +1,185 @@
+//! Collects a function's bytes, and settles the size of its branches.
+
+use std::fmt::Write;
+
+use downright_ir::{Align, Symbol};
+use downright_isa::{Code, FormId, Inst, Operand, SymbolId};
+use downright_proofs::RuleId;
+
+use super::Names;
+use crate::mir::{Label, Referents};
+use crate::target::Sequences;
+use crate::{Referent, Unwind};
+
+/// A place in the code, before the sizes of the gaps are known.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Position {
+    bytes: u32,
+    gaps: u32,
+}
+
+/// Something whose size depends on where things end up.
+struct Gap {
+    /// How many bytes of other code come before it.
+    at: u32,
+    size: u32,
+    filling: Filling,
+}
+
+enum Filling {
+    Branch(Inst, Label),
+    Padding(Align),
+}
+
+pub(crate) struct Assembler<'a> {
+    names: &'a Names<'a>,
+    sequences: &'static dyn Sequences,
+    pub(super) referents: Referents,
+    code: Code,
+    gaps: Vec<Gap>,
+    labels: Vec<Position>,
+    pub(super) unwind: Vec<(Position, Unwind)>,
+    pub(super) listing: Option<String>,
+    /// The rule behind the instructions now being added.
+    pub(super) rule: Option<RuleId>,
+}
+
+/// Code with every gap filled.
+pub(super) struct Assembled {
+    pub code: Code,
+    labels: Vec<Position>,
+    /// The total size of the gaps before each, and of all.
+    shifts: Vec<u32>,
+}
+
+impl Assembled {
+    pub fn offset(&self, position: Position) -> u32 {
+        position.bytes + self.shifts[position.gaps as usize]
+    }
+
+    pub fn label(&self, label: Label) -> u32 {
+        self.offset(self.labels[label.index()])
+    }
+}
+
+impl<'a> Assembler<'a> {
+    /// The first `blocks` labels are taken.
+    pub(super) fn new(names: &'a Names<'a>, sequences: &'static dyn Sequences, referents: Referents, blocks: usize, listed: bool) -> Self {
+        let (labels, listing) = (vec![Position::default(); blocks], listed.then(|| format!("{}:\n", names.function())));
+        Self { names, sequences, referents, code: Code::default(), gaps: Vec::new(), labels, unwind: Vec::new(), listing, rule: None }
+    }
+
+    pub(super) fn position(&self) -> Position {
+        Position { bytes: self.code.bytes.len() as u32, gaps: self.gaps.len() as u32 }
+    }
+
+    /// Adds an instruction: a register for each output, then an operand for each input.
+    #[inline]
+    pub fn inst(&mut self, form: FormId, operands: &[Operand]) {
+        self.names.isa.encode(form, operands, &mut self.code);
+        if self.listing.is_some() {
+            self.list(form, operands, "");
+        }
+    }
+
+    /// Adds a branch, whose operands lack the target.
+    pub fn branch(&mut self, form: FormId, operands: &[Operand], target: Label) {
+        if self.listing.is_some() {
+            self.list(form, &[operands, &[Operand::Target(0)]].concat(), &self.names.label(target));
+        }
+        let filling = Filling::Branch(Inst { form, operands: operands.into() }, target);
+        self.gaps.push(Gap { at: self.code.bytes.len() as u32, size: 0, filling });
+    }
+
+    /// States how the frame has changed by the end of the last instruction.
+    pub fn unwind(&mut self, step: Unwind) {
+        self.unwind.push((self.position(), step));
+    }
+
+    pub fn new_label(&mut self) -> Label {
+        self.labels.push(Position::default());
+        Label(self.labels.len() as u32 - 1)
+    }
+
+    pub fn bind(&mut self, label: Label) {
+        self.labels[label.index()] = self.position();
+        if let Some(listing) = &mut self.listing {
+            _ = writeln!(listing, "{}:", self.names.label(label));
+        }
+    }
+
+    /// A symbol of the C library.
+    pub fn runtime(&mut self, name: &str) -> SymbolId {
+        self.referents.id(Referent::Symbol(Symbol::Runtime(self.names.module.intern_name(name))))
+    }
+
+    pub(super) fn align(&mut self, align: Align) {
+        self.gaps.push(Gap { at: self.code.bytes.len() as u32, size: 0, filling: Filling::Padding(align) });
+        if let Some(listing) = &mut self.listing {
+            _ = writeln!(listing, "    .balign {}", align.bytes());
+        }
+    }
+
+    #[cold]
+    fn list(&mut self, form: FormId, operands: &[Operand], target: &str) {
+        let text = self.names.isa.display(form, operands, &|symbol| self.names.symbol(&self.referents, symbol), target);
+        let line = match self.rule {
+            Some(rule) => format!("    {text:47} // {}\n", self.names.rules.rule(rule).name),
+            None => format!("    {text}\n"),
+        };
+        self.listing.iter_mut().for_each(|listing| listing.push_str(&line));
+    }
+
+    /// Grows branches until all reach. They never shrink, so this ends. `None` if one cannot reach at any size.
+    fn relax(&mut self) -> Option<Vec<u32>> {
+        let mut shifts = vec![0; self.gaps.len() + 1];
+        loop {
+            for (index, gap) in self.gaps.iter_mut().enumerate() {
+                if let Filling::Padding(align) = gap.filling {
+                    gap.size = (gap.at + shifts[index]).wrapping_neg() % align.bytes() as u32;
+                }
+                shifts[index + 1] = shifts[index] + gap.size;
+            }
+            let mut grew = false;
+            for (gap, shift) in self.gaps.iter_mut().zip(&shifts) {
+                if let Filling::Branch(branch, target) = &gap.filling {
+                    let target = self.labels[target.index()];
+                    let distance = i64::from(target.bytes + shifts[target.gaps as usize]) - i64::from(gap.at + shift);
+                    let size = self.sequences.branch_size(branch.form, distance)?;
+                    grew |= size > gap.size;
+                    gap.size = gap.size.max(size);
+                }
+            }
+            if !grew {
+                return Some(shifts);
+            }
+        }
+    }
+
+    pub(super) fn finish(&mut self) -> Option<Assembled> {
+        let shifts = self.relax()?;
+        let Code { bytes, mut relocations } = std::mem::take(&mut self.code);
+        let mut passed = 0;
+        for relocation in &mut relocations {
+            passed += self.gaps[passed..].iter().take_while(|gap| gap.at <= relocation.offset).count();
+            relocation.offset += shifts[passed];
+        }
+        let code = Code { bytes: Vec::with_capacity(bytes.len() + shifts[self.gaps.len()] as usize), relocations };
+        let (mut done, mut copied) = (Assembled { code, labels: std::mem::take(&mut self.labels), shifts }, 0);
+        for gap in &self.gaps {
+            done.code.bytes.extend_from_slice(&bytes[copied..gap.at as usize]);
+            copied = gap.at as usize;
+            let start = done.code.bytes.len();
+            match &gap.filling {
+                Filling::Branch(branch, target) => {
+                    let distance = done.label(*target) as i32 - start as i32;
+                    self.sequences.encode_branch(branch, distance, gap.size, &mut done.code);
+                }
+                Filling::Padding(_) => self.sequences.pad(gap.size, &mut done.code),
+            }
+            assert_eq!(done.code.bytes.len() - start, gap.size as usize, "a gap must be filled exactly");
+        }
+        done.code.bytes.extend_from_slice(&bytes[copied..]);
+        Some(done)
+    }
+}

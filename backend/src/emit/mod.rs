@@ -1,0 +1,206 @@
+//! From the linear form to bytes.
+
+mod assembler;
+mod names;
+
+use downright_ir::{Area, Attribute, AttributeSet, Error, MetadataId, PadId};
+use downright_isa::{Address, Bank, Base, Field, Inst, Isa, Operand, Reg, Slot};
+use smallvec::SmallVec;
+
+pub(crate) use assembler::Assembler;
+use assembler::Position;
+pub(crate) use names::Names;
+
+use crate::frame::{FrameLayout, saved_arguments};
+use crate::linear::{Line, Linear};
+use crate::mir::{CallKind, Kind, Label, Mir, MirInst, SlotKind};
+use crate::target::{Arrival, Sequences};
+use crate::{Compiled, Covered, Exceptions, Unwind};
+
+pub(crate) struct Emitter<'e> {
+    pub mir: &'e Mir,
+    pub linear: &'e Linear<'e>,
+    pub layout: &'e FrameLayout,
+    pub names: &'e Names<'e>,
+    pub attributes: &'e AttributeSet,
+    pub sequences: &'static dyn Sequences,
+}
+
+/// Places that tables will refer to.
+#[derive(Default)]
+struct Marks {
+    covered: Vec<(Position, Position, Label, PadId)>,
+    locations: Vec<(Position, Option<MetadataId>)>,
+}
+
+fn register(operand: Operand) -> Reg {
+    match operand {
+        Operand::Reg(reg) => reg,
+        _ => unreachable!("selection put a register here"),
+    }
+}
+
+impl Emitter<'_> {
+    /// Gives the listing too if `listed`.
+    pub fn emit(&self, mut exceptions: Exceptions, fast: bool, listed: bool) -> Result<(Compiled, Option<String>), Error> {
+        let (sequences, global) = (self.sequences, &self.names.module.globals[self.names.function]);
+        let (least_align, best_align) = sequences.code_alignment();
+        let mut out = Assembler::new(self.names, sequences, self.mir.referents.clone(), self.mir.blocks.len(), listed);
+        let (body, mut marks, mut last_was_call) = (out.new_label(), Marks::default(), false);
+        for line in &self.linear.lines {
+            if let Line::Inst(inst) | Line::Covered { call: inst, .. } | Line::Branch { branch: inst, .. } = line
+                && marks.locations.last().and_then(|last| last.1) != inst.origin.debug.expand()
+            {
+                marks.locations.push((out.position(), inst.origin.debug.expand()));
+            }
+            match *line {
+                Line::Prologue => self.prologue(&mut out),
+                Line::Body => out.bind(body),
+                Line::Label { label, aligned, arrival } => {
+                    if aligned {
+                        out.align(best_align);
+                    }
+                    out.bind(label);
+                    arrival.into_iter().for_each(|arrival| self.mark(&mut out, arrival));
+                }
+                // A call that does not return needs no trap after it.
+                Line::Inst(MirInst { kind: Kind::Unreachable, .. }) if last_was_call => {}
+                Line::Inst(inst) => self.inst(&mut out, inst, body),
+                Line::Covered { call, handler } => {
+                    let start = out.position();
+                    self.inst(&mut out, call, body);
+                    if let Kind::Invoke(_, pad) = call.kind {
+                        marks.covered.push((start, out.position(), handler, pad));
+                    }
+                }
+                Line::Branch { branch, inverted, target } | Line::SecondBranch { branch, inverted, target } => {
+                    self.branch(&mut out, branch, inverted, target);
+                }
+                Line::Jump(target) => out.branch(sequences.jump(), &[], target),
+            }
+            last_was_call = matches!(line, Line::Inst(MirInst { kind: Kind::Call(_), .. }));
+        }
+
+        let done = out.finish().ok_or_else(|| Error::unsupported(global.line, "a function larger than a branch can span"))?;
+        let offset = |label| done.label(self.linear.resolve(label));
+        let covered = |&(start, end, handler, pad)| Covered { range: done.offset(start)..done.offset(end), handler: offset(handler), pad };
+        exceptions.covered = marks.covered.iter().map(covered).collect();
+        let compiled = Compiled {
+            id: self.names.function,
+            align: global.align.unwrap_or_default().max(if fast { best_align } else { least_align }),
+            referents: out.referents.list,
+            tables: self.mir.tables.iter().map(|table| table.iter().copied().map(offset).collect()).collect(),
+            taken_blocks: self.mir.taken_blocks.iter().map(|&(block, label)| (block, offset(label))).collect(),
+            unwind: out.unwind.iter().map(|&(at, step)| (done.offset(at), step)).collect(),
+            exceptions,
+            locations: marks.locations.iter().map(|&(at, location)| (done.offset(at), location)).collect(),
+            body_start: done.label(body),
+            code: done.code,
+        };
+        Ok((compiled, out.listing))
+    }
+
+    fn isa(&self) -> &'static dyn Isa {
+        self.names.isa
+    }
+
+    fn slot(&self, kind: SlotKind) -> Option<Address> {
+        let index = self.mir.slots.iter().rposition(|&slot| slot == kind)?;
+        Some(self.layout.resolve(Address::in_slot(Slot(index as u32), 0)))
+    }
+
+    fn scratch(&self) -> Address {
+        self.slot(SlotKind::Scratch).expect("selection asked for scratch space")
+    }
+
+    fn mark(&self, out: &mut Assembler, arrival: Arrival) {
+        if self.layout.frame.hardening.mark_targets {
+            self.sequences.landing_mark(out, arrival);
+        }
+    }
+
+    fn prologue(&self, out: &mut Assembler) {
+        if self.attributes.has(Attribute::NAKED) {
+            return;
+        }
+        self.sequences.prologue(out, &self.layout.frame);
+        if let Some(area) = self.slot(SlotKind::Area(Area::SavedRegisters)) {
+            let may_touch = |reg: &Reg| reg.bank() == Bank::General || !self.attributes.has(Attribute::NOIMPLICITFLOAT);
+            for (reg, end) in saved_arguments(self.isa().registers()).filter(|(reg, _)| may_touch(reg)) {
+                self.sequences.store(out, Address { offset: area.offset + (end - reg.bank().bits() / 8) as i32, ..area }, reg);
+            }
+        }
+    }
+
+    /// Leaves the function by `exit`. The code after it still has the frame.
+    fn leave(&self, out: &mut Assembler, exit: impl FnOnce(&mut Assembler)) {
+        out.unwind(Unwind::RememberState);
+        let steps = out.unwind.len();
+        self.sequences.epilogue(out, &self.layout.frame);
+        exit(out);
+        if out.unwind.len() == steps {
+            out.unwind.pop();
+        } else {
+            out.unwind(Unwind::RestoreState);
+        }
+    }
+
+    fn branch(&self, out: &mut Assembler, inst: &MirInst, inverted: bool, target: Label) {
+        let Kind::Branch { form, rule } = inst.kind else { unreachable!("only a branch has a target") };
+        let mut branch = Inst { form, operands: self.mir.operands(inst).into() };
+        if inverted {
+            self.sequences.invert(&mut branch);
+        }
+        out.rule = Some(rule);
+        out.branch(branch.form, &branch.operands, target);
+        out.rule = None;
+    }
+
+    fn inst(&self, out: &mut Assembler, inst: &MirInst, body: Label) {
+        let (sequences, frame, operands) = (self.sequences, &self.layout.frame, self.mir.operands(inst));
+        let reg = |index: usize| register(operands[index]);
+        let stack_pointer = self.isa().registers().stack_pointer;
+        match (inst.kind, operands) {
+            (Kind::Machine { form, rule }, _) => {
+                let mut placed = SmallVec::<[Operand; 5]>::from_slice(operands);
+                for (index, operand) in placed.iter_mut().enumerate() {
+                    if let Operand::Mem(address @ Address { base: Base::Slot(_), .. }) = operand {
+                        let form = self.isa().form(form);
+                        let Field::Mem(mode) = form.inputs[index - form.outputs.len()] else { unreachable!("an address has a mode") };
+                        *address = sequences.reach(out, self.layout.resolve(*address), mode);
+                    }
+                }
+                out.rule = rule;
+                out.inst(form, &placed);
+                out.rule = None;
+            }
+            (Kind::Move, &[Operand::Mem(to), _]) => sequences.store(out, self.layout.resolve(to), reg(1)),
+            (Kind::Move, &[_, Operand::Mem(from)]) => sequences.load(out, reg(0), self.layout.resolve(from)),
+            (Kind::Move, _) if reg(0) != reg(1) => sequences.copy(out, reg(0), reg(1)),
+            (Kind::Call(CallKind { call, x87_results, returns_twice }) | Kind::Invoke(CallKind { call, x87_results, returns_twice }, _), _) => {
+                sequences.call(out, operands[0], call, frame.hardening);
+                if returns_twice {
+                    self.mark(out, Arrival::Jump);
+                }
+                (1..=x87_results.into()).for_each(|index| sequences.pop_x87(out, reg(index), self.scratch()));
+            }
+            (Kind::ThreadLocal(model), &[_, Operand::Symbol(symbol, _), ref temporary @ ..]) => {
+                sequences.thread_local(out, reg(0), temporary.first().copied().map(register), symbol, model);
+            }
+            (Kind::Allocate, _) => sequences.allocate(out, reg(0), reg(1), reg(2), frame),
+            (Kind::SaveStack, _) => sequences.copy(out, reg(0), stack_pointer),
+            (Kind::RestoreStack, _) => sequences.copy(out, stack_pointer, reg(0)),
+            (Kind::JumpTable, &[Operand::Symbol(table, _), ..]) => sequences.jump_table(out, table, reg(1), [reg(2), reg(3)], frame.hardening),
+            (Kind::IndirectJump, _) => sequences.indirect_jump(out, reg(0)),
+            (Kind::TailCall(call), _) => self.leave(out, |out| sequences.call(out, operands[0], call, frame.hardening)),
+            (Kind::Repeat, _) => out.branch(sequences.jump(), &[], body),
+            (Kind::Return { x87_results }, _) => {
+                (0..x87_results.into()).rev().for_each(|index| sequences.push_x87(out, reg(index), self.scratch()));
+                self.leave(out, |out| sequences.ret(out));
+            }
+            (Kind::Unreachable, _) => out.inst(sequences.intrinsic("llvm.trap").expect("every target can trap").0, &[]),
+            (Kind::Move | Kind::Entry | Kind::Retain, _) => {}
+            (kind, _) => unreachable!("{kind:?} has other operands, or is a branch"),
+        }
+    }
+}

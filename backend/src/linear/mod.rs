@@ -1,0 +1,114 @@
+//! The linear form: an allocated function as one list, in the order of its code.
+
+mod display;
+mod placement;
+
+use downright_isa::Operand;
+
+pub(crate) use display::display;
+
+use crate::mir::{Kind, Label, Mir, MirInst};
+use crate::target::Arrival;
+use placement::Placement;
+
+/// A block of at most this many instructions that ends in an indirect jump is copied into its predecessors, so that
+/// each copy is predicted on its own.
+const MAX_DUPLICATED: usize = 12;
+
+pub(crate) enum Line<'m> {
+    Prologue,
+    /// Where the code goes on after the prologue, for self tail calls.
+    Body,
+    Label {
+        label: Label,
+        /// Whether it is the top of a hot loop.
+        aligned: bool,
+        /// How control arrives here, if not only directly.
+        arrival: Option<Arrival>,
+    },
+    /// Anything but a direct branch: operations, calls, jump tables and returns.
+    Inst(&'m MirInst),
+    /// A call, and the handler of the exceptions that it raises.
+    Covered { call: &'m MirInst, handler: Label },
+    Branch { branch: &'m MirInst, inverted: bool, target: Label },
+    /// A branch on the flags that the previous one tested, which makes the two a three-way branch.
+    SecondBranch { branch: &'m MirInst, inverted: bool, target: Label },
+    Jump(Label),
+}
+
+pub(crate) struct Linear<'m> {
+    pub lines: Vec<Line<'m>>,
+    placement: Placement,
+}
+
+impl<'m> Linear<'m> {
+    /// With `careful` unset the blocks keep their order. With `small` set, nothing is aligned or copied.
+    pub fn new(mir: &'m Mir, careful: bool, small: bool) -> Self {
+        let placement = Placement::new(mir, careful);
+        let mut linear = Self { lines: Vec::with_capacity(mir.insts.len() + mir.blocks.len() + 2), placement };
+        linear.lines.extend([Line::Prologue, Line::Body]);
+        for position in 0..linear.placement.order.len() {
+            linear.block(mir, position, careful && !small);
+        }
+        linear
+    }
+
+    /// Where control goes on from a label, past any empty blocks.
+    pub fn resolve(&self, label: Label) -> Label {
+        self.placement.resolve(label)
+    }
+
+    fn block(&mut self, mir: &'m Mir, position: usize, for_speed: bool) {
+        let placement = &self.placement;
+        let (label, next) = (placement.order[position], placement.order.get(position + 1).copied());
+        let facts = &placement.blocks[label.index()];
+        self.lines.push(Line::Label { label, aligned: for_speed && facts.is_loop_top, arrival: facts.arrival });
+
+        let [body @ .., last] = mir.block_insts(label) else { unreachable!("a block has a terminator") };
+        let repeats_compare = facts.sole_source.is_some_and(|source| repeats_compare(mir, source, label));
+        let is_shown = |inst: &&MirInst| !matches!(inst.kind, Kind::Entry);
+        self.lines.extend(body.iter().skip(repeats_compare.into()).filter(is_shown).map(Line::Inst));
+        let successor = |index: usize| placement.resolve(mir.blocks[label.index()].successors[index].0);
+        let onward = match last.kind {
+            Kind::Jump => successor(0),
+            Kind::Branch { .. } if successor(0) == successor(1) => successor(0),
+            Kind::Branch { .. } => {
+                // Where neither side follows, the likelier should need only the one branch.
+                let shares = &mir.blocks[label.index()].successors;
+                let inverted = Some(successor(0)) == next || Some(successor(1)) != next && shares[1].1 > shares[0].1;
+                let target = successor(inverted.into());
+                self.lines.push(match repeats_compare && body.len() == 1 {
+                    true => Line::SecondBranch { branch: last, inverted, target },
+                    false => Line::Branch { branch: last, inverted, target },
+                });
+                successor((!inverted).into())
+            }
+            Kind::Invoke(..) => {
+                self.lines.push(Line::Covered { call: last, handler: successor(1) });
+                successor(0)
+            }
+            _ => return self.lines.push(Line::Inst(last)),
+        };
+        match mir.block_insts(onward) {
+            _ if Some(onward) == next => {}
+            copied @ [.., MirInst { kind: Kind::IndirectJump, .. }] if for_speed && copied.len() <= MAX_DUPLICATED => {
+                self.lines.extend(copied.iter().map(Line::Inst));
+            }
+            _ => self.lines.push(Line::Jump(onward)),
+        }
+    }
+}
+
+/// Whether a block starts with the very comparison of registers that its only source branched on.
+fn repeats_compare(mir: &Mir, source: Label, block: Label) -> bool {
+    let ([.., before, MirInst { kind: Kind::Branch { .. }, .. }], [again, ..]) = (mir.block_insts(source), mir.block_insts(block)) else {
+        return false;
+    };
+    let mut writes = false;
+    mir.for_each_reg(again, |_, role| writes |= role.writes());
+    let operands = mir.operands(again);
+    matches!((before.kind, again.kind), (Kind::Machine { form: first, .. }, Kind::Machine { form, rule: Some(_) }) if form == first)
+        && !writes
+        && mir.operands(before) == operands
+        && matches!(operands, [Operand::Reg(_), Operand::Reg(_) | Operand::Imm(_)])
+}

@@ -1,0 +1,207 @@
+//! Machine instructions in a control-flow graph: in SSA form after selection, on physical registers after allocation.
+
+use std::ops::Range;
+
+use downright_ir::{Align, Area, Block, Origin, PadId, TlsModel};
+use downright_isa::{Bank, FormId, Operand, Reg, Slot, SymbolId};
+use downright_proofs::RuleId;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::Referent;
+use crate::target::Call;
+
+/// An index into [`Mir::blocks`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Label(pub u32);
+
+impl Label {
+    pub const ENTRY: Self = Self(0);
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Mir {
+    /// Each comes after those that dominate it. No edge runs from a block with a choice to one with several sources.
+    pub blocks: Vec<MirBlock>,
+    pub insts: Vec<MirInst>,
+    pub operands: Vec<Operand>,
+    /// The role of each operand's registers.
+    pub roles: Vec<Role>,
+    /// The blocks' parameters and arguments.
+    pub passed: Vec<Reg>,
+    pub virtual_registers: u32,
+    pub slots: Vec<SlotKind>,
+    pub referents: Referents,
+    pub tables: Vec<Vec<Label>>,
+    /// Where each block that a `blockaddress` names is entered.
+    pub taken_blocks: Vec<(Block, Label)>,
+    /// Whether some value fills more than 64 bits of a vector register.
+    pub has_wide_values: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct MirBlock {
+    pub insts: Range<u32>,
+    /// In [`Mir::passed`].
+    pub params: Range<u32>,
+    /// What the block passes to its only successor.
+    pub arguments: Range<u32>,
+    /// Distinct, each with its share of the block's runs.
+    pub successors: SmallVec<[(Label, f32); 2]>,
+    /// How often it runs for each run of the function, at a guess.
+    pub frequency: f32,
+    pub cold: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct MirInst {
+    pub kind: Kind,
+    pub operands: Range<u32>,
+    pub origin: Origin,
+}
+
+/// The comments list the operands.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Kind {
+    /// Those of the form.
+    Machine { form: FormId, rule: Option<RuleId> },
+    /// To, from. One may be a spill slot.
+    Move,
+    /// The parameters that come in registers.
+    Entry,
+    /// The callee, the results from the x87 stack, other results, then the arguments.
+    Call(CallKind),
+    /// The result, the symbol, then perhaps a temporary.
+    ThreadLocal(TlsModel),
+    /// The result, a temporary, the size.
+    Allocate,
+    /// The result.
+    SaveStack,
+    /// The saved pointer.
+    RestoreStack,
+    /// What is kept alive.
+    Retain,
+
+    // Terminators.
+    Jump,
+    /// Those of the form but its target. It is taken to the first successor.
+    Branch { form: FormId, rule: RuleId },
+    /// The table, the index, two temporaries.
+    JumpTable,
+    /// The address.
+    IndirectJump,
+    /// As a call. The second successor is the handler.
+    Invoke(CallKind, PadId),
+    /// As a call.
+    TailCall(Call),
+    /// The arguments. It goes to just after the prologue.
+    Repeat,
+    /// The results for the x87 stack, then the others.
+    Return { x87_results: u8 },
+    Unreachable,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct CallKind {
+    pub call: Call,
+    pub x87_results: u8,
+    pub returns_twice: bool,
+}
+
+impl Kind {
+    /// Whether it overwrites the caller-saved registers and needs an aligned stack.
+    pub fn is_call(self) -> bool {
+        matches!(self, Self::Call(_) | Self::Invoke(..) | Self::ThreadLocal(TlsModel::GeneralDynamic | TlsModel::LocalDynamic))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Read,
+    ReadFrom(Reg),
+    /// Read from a register or a spill slot.
+    Kept,
+    Write,
+    WriteTo(Reg),
+    /// Written to the register of the operand at this index.
+    Overwrite(u8),
+    /// Written before the inputs are read.
+    WriteEarly,
+}
+
+impl Role {
+    pub fn writes(self) -> bool {
+        matches!(self, Self::Write | Self::WriteTo(_) | Self::Overwrite(_) | Self::WriteEarly)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum SlotKind {
+    Local { bytes: u64, align: Align },
+    Area(Area),
+    /// What rules call `scratch`.
+    Scratch,
+    /// All the spill slots.
+    Spills { bytes: u32 },
+}
+
+/// What a function's [`SymbolId`]s stand for.
+#[derive(Clone, Default)]
+pub(crate) struct Referents {
+    pub list: Vec<Referent>,
+    ids: FxHashMap<Referent, SymbolId>,
+}
+
+impl Referents {
+    pub fn id(&mut self, referent: Referent) -> SymbolId {
+        *self.ids.entry(referent).or_insert_with(|| {
+            self.list.push(referent);
+            SymbolId(self.list.len() as u32 - 1)
+        })
+    }
+}
+
+pub(crate) fn indices(range: &Range<u32>) -> Range<usize> {
+    range.start as usize..range.end as usize
+}
+
+impl Mir {
+    pub fn new_register(&mut self, bank: Bank) -> Reg {
+        self.virtual_registers += 1;
+        Reg::new(bank, Reg::FIRST_VIRTUAL + self.virtual_registers - 1)
+    }
+
+    pub fn new_slot(&mut self, kind: SlotKind) -> Slot {
+        self.slots.push(kind);
+        Slot(self.slots.len() as u32 - 1)
+    }
+
+    #[inline]
+    pub fn new_inst(&mut self, kind: Kind, operands: impl IntoIterator<Item = (Operand, Role)>, origin: Origin) -> MirInst {
+        let start = self.operands.len() as u32;
+        for (operand, role) in operands {
+            self.operands.push(operand);
+            self.roles.push(role);
+        }
+        MirInst { kind, operands: start..self.operands.len() as u32, origin }
+    }
+
+    pub fn operands(&self, inst: &MirInst) -> &[Operand] {
+        &self.operands[indices(&inst.operands)]
+    }
+
+    /// Calls `visit` on each register of an instruction.
+    pub fn for_each_reg(&self, inst: &MirInst, mut visit: impl FnMut(Reg, Role)) {
+        for index in indices(&inst.operands) {
+            self.operands[index].clone().for_each_reg(|reg| visit(*reg, self.roles[index]));
+        }
+    }
+
+    pub fn block_insts(&self, label: Label) -> &[MirInst] {
+        &self.insts[indices(&self.blocks[label.index()].insts)]
+    }
+}

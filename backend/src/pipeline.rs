@@ -1,0 +1,57 @@
+//! The stages that take one legal function to machine code.
+
+use downright_ir::{Attribute, Error, Function, Module};
+use downright_isa::Target;
+use downright_proofs::RuleSet;
+
+use crate::emit::{Emitter, Names};
+use crate::frame::{self, FrameLayout};
+use crate::linear::{self, Linear};
+use crate::{Compiled, Exceptions, Hardening, allocate, prepare, select, target};
+
+#[derive(Clone, Copy)]
+pub struct Options<'r> {
+    pub target: Target,
+    pub rules: &'r RuleSet,
+    /// Whether to take care over allocation, the order of blocks and tail calls.
+    pub optimise: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Listing {
+    /// The allocated function, before frames and calls are spelled out.
+    Linear,
+    /// The instructions, each with the rule behind it.
+    Assembly,
+}
+
+/// Compiles a function that has been legalised for the target.
+pub fn compile(module: &Module, function: Function, options: &Options) -> Result<Compiled, Error> {
+    Ok(run(module, function, options, None)?.0)
+}
+
+/// Compiles a function as [`compile`] does, and shows the result.
+pub fn list(module: &Module, function: Function, options: &Options, listing: Listing) -> Result<String, Error> {
+    Ok(run(module, function, options, Some(listing))?.1.unwrap_or_default())
+}
+
+fn run(module: &Module, mut function: Function, options: &Options, listing: Option<Listing>) -> Result<(Compiled, Option<String>), Error> {
+    let (isa, sequences) = (options.target.isa(), target::sequences(options.target));
+    let attributes = prepare::function_attributes(module, &function);
+    let small = attributes.has(Attribute::OPTSIZE | Attribute::MINSIZE);
+    let hardening = Hardening::of(module, function.id, options.target)?;
+
+    let prepared = prepare::prepare(module, &mut function, options)?;
+    let mut mir = select::select(module, &function, &prepared, options)?;
+    let frame = frame::plan(&mir, &prepared, attributes, hardening);
+    allocate::allocate(&mut mir, isa.registers(), frame.frame_pointer, options.optimise);
+    let layout = FrameLayout::new(frame, &mir, isa.registers(), sequences, module.globals[function.id].line)?;
+    let names = Names { module, function: function.id, isa, rules: options.rules };
+    let linear = Linear::new(&mir, options.optimise, small);
+    let shown = (listing == Some(Listing::Linear)).then(|| linear::display(&mir, &linear, &layout.frame, &names));
+
+    let exceptions = Exceptions { covered: Vec::new(), pads: function.pads, types: prepared.exception_types };
+    let emitter = Emitter { mir: &mir, linear: &linear, layout: &layout, names: &names, attributes, sequences };
+    let (compiled, assembly) = emitter.emit(exceptions, !small, listing == Some(Listing::Assembly))?;
+    Ok((compiled, shown.or(assembly)))
+}

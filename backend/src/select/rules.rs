@@ -1,0 +1,225 @@
+//! Emits the instructions of matched rules.
+
+use downright_ir::{Detail, Error, Op, Symbol, Value};
+use downright_isa::{Address, Bank, Base, Field, Form, Index, Operand, Output, Reg, Slot, SymbolId};
+use downright_proofs::{
+    AddressTemplate, Argument, Class, Contract, Leaf, Match, Replacement, Source, Subject, Table, VariableId, VariableKind, View,
+};
+use smallvec::SmallVec;
+
+use super::Selector;
+use crate::Referent;
+use crate::frame::MAX_FRAME_BYTES;
+use crate::mir::{Kind, Role, SlotKind};
+
+/// How deep the members of classes may nest before an operand is taken from a register.
+const MAX_CLASS_DEPTH: u32 = 6;
+
+/// A match whose operands are being gathered.
+struct Instantiation<'i, 'r> {
+    found: &'i Match<'r, Value>,
+    /// What each variable has been given so far: a register, or the operand of its class.
+    operands: SmallVec<[Option<Operand>; 6]>,
+    temporaries: SmallVec<[Reg; 4]>,
+    depth: u32,
+}
+
+/// The role of each operand of a form.
+pub(super) fn roles(form: &Form) -> impl Iterator<Item = Role> {
+    let output = |output: &Output| match *output {
+        Output::Reg(_) => Role::Write,
+        Output::Fixed(reg) => Role::WriteTo(reg),
+        Output::Tied(input) => Role::Overwrite(form.outputs.len() as u8 + input),
+    };
+    let input = |field: &Field| if let Field::Fixed(reg) = *field { Role::ReadFrom(reg) } else { Role::Read };
+    form.outputs.iter().map(output).chain(form.inputs.iter().map(input))
+}
+
+impl<'s> Selector<'s> {
+    /// Selects an instruction at its own place.
+    pub(super) fn by_rule(&mut self, inst: Value) -> Result<(), Error> {
+        let wanted = *self.values.register_mut(inst);
+        let found = self.best_match(Table::Lower, inst, self.values.root(inst))?;
+        if let (Some(Operand::Reg(result)), Some(wanted)) = (self.instantiate(&found, wanted, 0)?, wanted)
+            && result != wanted
+        {
+            self.aliases.push((wanted, result));
+        }
+        Ok(())
+    }
+
+    /// Puts a constant or an address in a new register.
+    pub(super) fn materialise(&mut self, leaf: Value) -> Result<Reg, Error> {
+        if let Detail::Symbol(Symbol::Global(global)) = self.function[leaf].detail
+            && self.module.globals[global].thread_local.is_some()
+        {
+            return Ok(self.thread_local(global));
+        }
+        self.mir.has_wide_values |= self.function[leaf].ty.bits() > 64;
+        let found = self.best_match(Table::Lower, leaf, self.values.root(leaf))?;
+        match self.instantiate(&found, None, 0)? {
+            Some(Operand::Reg(reg)) => Ok(reg),
+            _ => unreachable!("a rule for a value ends in a register"),
+        }
+    }
+
+    #[inline]
+    fn best_match(&self, table: Table, value: Value, root: View<Value>) -> Result<Match<'s, Value>, Error> {
+        self.options.rules.best_match(table, &self.values, value, &root).ok_or_else(|| {
+            let operand = self.function.args(value).first().map(|&first| self.function[first].ty).filter(|&ty| ty != root.principal);
+            let of = operand.map_or(String::new(), |ty| format!(" of {ty}"));
+            let (op, target) = (self.function[value].op.name(), self.options.target.name());
+            Error::new(self.origin.line, format!("no proved rule lowers `{op}` at {}{of} for {target}", root.principal))
+        })
+    }
+
+    /// Emits a rule's instructions and gives its result, in `wanted` if the rule makes a new register for it.
+    fn instantiate(&mut self, found: &Match<Value>, wanted: Option<Reg>, depth: u32) -> Result<Option<Operand>, Error> {
+        let Replacement::Machine(sequence) = &found.rule.replacement else { unreachable!("a lowering makes instructions") };
+        let mut current = Instantiation { found, operands: SmallVec::new(), temporaries: SmallVec::new(), depth };
+        current.operands.resize(found.rule.variables.len(), None);
+        for (index, &bank) in (0..).zip(&sequence.temporaries) {
+            let is_result = matches!(sequence.result, Some(Argument::Reg(Source::Temporary(result))) if result == index);
+            current.temporaries.push(wanted.filter(|_| is_result).unwrap_or_else(|| self.mir.new_register(bank)));
+        }
+
+        // Getting an operand into a register may emit instructions. They must all come before the rule's own, and
+        // before those that set the flags for its condition.
+        let mut inputs = SmallVec::<[Operand; 8]>::new();
+        for inst in &sequence.insts {
+            for (field, argument) in self.isa.form(inst.form).inputs.iter().zip(&inst.inputs) {
+                inputs.push(self.operand(&mut current, Some(field), argument)?);
+            }
+        }
+        if let Some(result) = &sequence.result {
+            inputs.push(self.operand(&mut current, None, result)?);
+        }
+        let arguments = sequence.insts.iter().flat_map(|inst| &inst.inputs).chain(&sequence.result);
+        for (input, argument) in inputs.iter_mut().zip(arguments) {
+            if let (Operand::Cond(_), &Argument::Class { variable, inverted }) = (*input, argument) {
+                let Operand::Cond(cond) = self.variable(&mut current, variable)? else { unreachable!("the class gives a condition") };
+                *input = Operand::Cond(if inverted { cond.inverse() } else { cond });
+            }
+        }
+
+        let (mut temporaries, mut inputs) = (current.temporaries.iter().map(|&reg| Operand::Reg(reg)), inputs.iter().copied());
+        for inst in &sequence.insts {
+            let (form, rule) = (self.isa.form(inst.form), found.rule_id());
+            let operands = temporaries.by_ref().take(form.outputs.len()).chain(inputs.by_ref().take(form.inputs.len()));
+            if let Some(Field::Target) = form.inputs.last() {
+                let operands = operands.zip(roles(form)).filter(|(operand, _)| !matches!(operand, Operand::Target(_)));
+                self.emit(Kind::Branch { form: inst.form, rule }, operands);
+            } else {
+                self.emit(Kind::Machine { form: inst.form, rule: Some(rule) }, operands.zip(roles(form)));
+            }
+        }
+        Ok(inputs.next())
+    }
+
+    /// A condition class's operand is only a placeholder yet.
+    #[inline]
+    fn operand(&mut self, current: &mut Instantiation, field: Option<&Field>, argument: &Argument) -> Result<Operand, Error> {
+        let found = current.found;
+        Ok(match (field, argument) {
+            (Some(Field::Symbol(_)), &Argument::Reg(Source::Variable(variable))) => Operand::Symbol(self.symbol(found.bound(variable)), 0),
+            (_, &Argument::Reg(source)) => Operand::Reg(self.source(current, source)?),
+            (_, Argument::Imm(value)) => Operand::Imm(found.evaluate(value) as i64),
+            (_, &Argument::Cond(cond)) => Operand::Cond(cond),
+            (_, &Argument::Class { variable, .. }) => match &found.rule.variable(variable).kind {
+                VariableKind::Class(Class { contract: Contract::Condition, .. }) => Operand::Cond(downright_isa::Cond(0)),
+                _ => self.variable(current, variable)?,
+            },
+            (_, Argument::Address(template)) => Operand::Mem(self.address(current, template)?),
+            (_, Argument::Symbol(variable, addend)) => Operand::Symbol(self.symbol(found.bound(*variable)), found.evaluate(addend) as i32),
+            (_, Argument::Pool(value)) => {
+                let literal = self.mir.referents.id(Referent::Literal { bytes: (value.width() / 8) as u8, value: found.evaluate(value) });
+                match field {
+                    Some(Field::Symbol(_)) => Operand::Symbol(literal, 0),
+                    _ => Operand::Mem(Address { base: Base::Symbol(literal), index: None, offset: 0 }),
+                }
+            }
+            (_, &Argument::Scratch(offset)) => Operand::Mem(Address::in_slot(self.shared_slot(SlotKind::Scratch), offset as i32)),
+            (_, Argument::Target) => Operand::Target(0),
+        })
+    }
+
+    #[inline]
+    fn source(&mut self, current: &mut Instantiation, source: Source) -> Result<Reg, Error> {
+        Ok(match source {
+            Source::Temporary(index) => current.temporaries[usize::from(index)],
+            Source::Zero => self.isa.registers().zero.expect("the rule's target has a zero register"),
+            Source::Variable(variable) => match self.variable(current, variable)? {
+                Operand::Reg(reg) => reg,
+                _ => unreachable!("a rule asks for a register only where its variable has one"),
+            },
+        })
+    }
+
+    #[inline]
+    fn variable(&mut self, current: &mut Instantiation, variable: VariableId) -> Result<Operand, Error> {
+        if let Some(known) = current.operands[usize::from(variable)] {
+            return Ok(known);
+        }
+        let value = current.found.bound(variable);
+        let operand = match &current.found.rule.variable(variable).kind {
+            VariableKind::Class(class) => self.class_operand(current, class, value)?,
+            _ => Operand::Reg(self.register(value)?),
+        };
+        Ok(*current.operands[usize::from(variable)].insert(operand))
+    }
+
+    fn class_operand(&mut self, user: &Instantiation, class: &Class, value: Value) -> Result<Operand, Error> {
+        let was_exclusive = self.values.exclusive;
+        self.values.exclusive &= user.found.covered().all(|covered| self.values.can_absorb(covered));
+        let mut root = self.values.root(value);
+        if user.depth >= MAX_CLASS_DEPTH || !self.values.is_worth_repeating(value) {
+            // No member has a parameter at its root, so this leaves those that match any value.
+            root.op = Op::Param;
+        }
+        let found = self.best_match(Table::Class(class.id), value, root)?;
+        self.values.exclusive &= self.values.can_absorb(value);
+        let operand = self.instantiate(&found, None, user.depth + 1)?;
+        self.values.exclusive = was_exclusive;
+        Ok(operand.expect("a member of a class gives an operand"))
+    }
+
+    fn address(&mut self, current: &mut Instantiation, template: &AddressTemplate) -> Result<Address, Error> {
+        let found = current.found;
+        let offset = found.evaluate(&template.offset) as i32;
+        let leaf = match template.base {
+            Some(Source::Variable(variable)) if let VariableKind::Leaf(leaf) = found.rule.variable(variable).kind => {
+                Some((leaf, found.bound(variable)))
+            }
+            _ => None,
+        };
+        let base = match (leaf, template.base) {
+            // The slot's own offset is yet to be added, and the sum must not overflow.
+            (Some((Leaf::Frame, value)), _) if offset.unsigned_abs() < MAX_FRAME_BYTES => Base::Slot(self.slot(value)),
+            (Some((Leaf::Near, value)), _) => Base::Symbol(self.symbol(value)),
+            (_, Some(source)) => Base::Reg(self.source(current, source)?),
+            (_, None) => Base::None,
+        };
+        let index = match &template.index {
+            Some((source, extend, shift)) => Some(Index { reg: self.source(current, *source)?, extend: *extend, shift: found.evaluate(shift) as u8 }),
+            None => None,
+        };
+        Ok(Address { base, index, offset })
+    }
+
+    fn slot(&mut self, value: Value) -> Slot {
+        match self.function[value].detail {
+            Detail::Area(area) => self.shared_slot(SlotKind::Area(area)),
+            _ => self.values.slot(value).expect("a frame leaf is an area or a static alloca"),
+        }
+    }
+
+    pub(super) fn symbol(&mut self, value: Value) -> SymbolId {
+        let Detail::Symbol(symbol) = self.function[value].detail else { unreachable!("a symbol leaf has a symbol") };
+        self.mir.referents.id(Referent::Symbol(symbol))
+    }
+
+    /// A register for an instruction to define: the value's own if anything needs it.
+    pub(super) fn result_register(&mut self, value: Value, bank: Bank) -> Reg {
+        self.values.register_mut(value).unwrap_or_else(|| self.mir.new_register(bank))
+    }
+}

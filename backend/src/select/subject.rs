@@ -1,0 +1,198 @@
+//! The function as the matcher sees it from the instruction being selected.
+
+use downright_ir::{
+    Access, Block, Detail, Effects, EntityRef, Function, GlobalKind, Linkage, Module, Op, SecondaryMap, Shape, Symbol, Type, Value,
+};
+use downright_isa::{Reg, Slot};
+use downright_proofs::{Leaf, OpSet, Subject, View};
+use rustc_hash::FxHashMap;
+
+use crate::mir::{Mir, SlotKind};
+use crate::order::Order;
+
+#[derive(Clone, Copy, Default)]
+struct Facts {
+    /// Set once something needs the value in a register.
+    register: Option<Reg>,
+    slot: Option<Slot>,
+    /// Rises at each block, and after each instruction that writes memory or may not return.
+    epoch: u32,
+    uses: u8,
+    loop_depth: u8,
+}
+
+pub(super) struct Values<'v> {
+    module: &'v Module,
+    function: &'v Function,
+    facts: Vec<Facts>,
+    first_epochs: SecondaryMap<Block, u32>,
+    long_phis: FxHashMap<Value, FxHashMap<Block, Value>>,
+    block_epoch: u32,
+    root_epoch: u32,
+    loop_depth: u8,
+    /// Unset below a value that is computed both here and elsewhere, where nothing may be absorbed.
+    pub exclusive: bool,
+    /// Whether some `alloca` has no fixed place.
+    pub moves_stack: bool,
+}
+
+/// Whether an instruction is an `alloca` that has a fixed place in the frame.
+pub(crate) fn is_static_alloca(function: &Function, block: Block, inst: Value) -> bool {
+    block == Block::ENTRY && function[inst].op == Op::Alloca && function[function.args(inst)[0]].op == Op::Const
+}
+
+impl<'v> Values<'v> {
+    pub fn new(module: &'v Module, function: &'v Function, order: &Order, mir: &mut Mir) -> Self {
+        let mut facts = vec![Facts::default(); function.value_count()];
+        let (mut first_epochs, mut epoch) = (SecondaryMap::with_capacity(function.blocks.len()), 0);
+        let mut moves_stack = false;
+        for &block in &order.blocks {
+            epoch += 1;
+            first_epochs[block] = epoch;
+            for &inst in &function.blocks[block].insts {
+                for arg in function.args(inst) {
+                    facts[arg.index()].uses = facts[arg.index()].uses.saturating_add(1);
+                }
+                let own = &mut facts[inst.index()];
+                (own.epoch, own.loop_depth) = (epoch, order.estimates[block].loop_depth);
+                epoch += u32::from(function.effects(module, inst).intersects(Effects::WRITES | Effects::CONTROL));
+                if let Detail::Alloca { element, align } = function[inst].detail
+                    && is_static_alloca(function, block, inst)
+                {
+                    let count = function.constant(function.args(inst)[0]).map_or(u64::MAX, |count| count as u64);
+                    let bytes = module.layout(element).map_or(u64::MAX, |layout| layout.size.saturating_mul(count));
+                    own.slot = Some(mir.new_slot(SlotKind::Local { bytes, align }));
+                }
+                moves_stack |= function[inst].op == Op::Alloca && own.slot.is_none();
+            }
+        }
+        Self { module, function, facts, first_epochs, long_phis: FxHashMap::default(), block_epoch: 0, root_epoch: 0, loop_depth: 0, exclusive: true, moves_stack }
+    }
+
+    pub fn enter(&mut self, block: Block, loop_depth: u8) {
+        (self.block_epoch, self.loop_depth) = (self.first_epochs[block], loop_depth);
+    }
+
+    pub fn select_at(&mut self, root: Value) {
+        self.root_epoch = self.facts[root.index()].epoch;
+    }
+
+    pub fn is_needed(&self, value: Value) -> bool {
+        self.facts[value.index()].register.is_some()
+    }
+
+    pub fn is_used(&self, value: Value) -> bool {
+        self.facts[value.index()].uses > 0
+    }
+
+    pub fn register_mut(&mut self, value: Value) -> &mut Option<Reg> {
+        &mut self.facts[value.index()].register
+    }
+
+    /// The operand that a phi takes from `from`. A block may have thousands of predecessors, so long lists
+    /// are indexed.
+    pub fn phi_operand(&mut self, phi: Value, from: Block) -> Value {
+        let (function, incoming) = (self.function, self.function.incoming(phi));
+        let found = if incoming.len() <= 16 {
+            function.phi_operand(phi, from)
+        } else {
+            let index = || incoming.iter().copied().zip(function.args(phi).iter().copied()).collect();
+            self.long_phis.entry(phi).or_insert_with(index).get(&from).copied()
+        };
+        found.expect("a phi has an operand for each predecessor")
+    }
+
+    pub fn slot(&self, value: Value) -> Option<Slot> {
+        self.facts[value.index()].slot
+    }
+
+    #[inline]
+    pub fn is_rematerialised(&self, value: Value) -> bool {
+        let op = self.op(value);
+        op.is_leaf() && op != Op::Param
+    }
+
+    /// The operation as patterns know it. `undef` and poison are taken to be 0.
+    #[inline]
+    fn op(&self, value: Value) -> Op {
+        match self.function[value].op {
+            Op::Undef | Op::Poison => Op::Const,
+            Op::Alloca if self.slot(value).is_some() => Op::Area,
+            op => op,
+        }
+    }
+
+    /// The view of a value that is to be matched from its root.
+    #[inline]
+    pub fn root(&self, value: Value) -> View<Value> {
+        let (node, op) = (&self.function[value], self.op(value));
+        let args = if op.is_leaf() { &[] } else { self.function.args(value) };
+        View {
+            op,
+            principal: self.function.principal_type(value),
+            flags: node.flags,
+            access: if let Detail::Access(access) = node.detail { access } else { Access::default() },
+            operands: [0, 1, 2].map(|index| args.get(index).copied().unwrap_or(value)),
+        }
+    }
+
+    /// Whether to compute a value again as part of its user. Inside a loop that it was outside of, that pays only
+    /// if it costs no instruction and holds no more registers.
+    #[inline]
+    pub fn is_worth_repeating(&self, value: Value) -> bool {
+        let op = self.function[value].op;
+        op.is_leaf()
+            || self.facts[value.index()].loop_depth >= self.loop_depth
+            || matches!(op.shape(), Shape::IntTest | Shape::FloatTest)
+            || op == Op::Alloca
+            || op == Op::PtrAdd && self.function.args(value).iter().any(|&arg| matches!(self.op(arg), Op::Const | Op::Area))
+    }
+}
+
+impl Subject for Values<'_> {
+    type Id = Value;
+
+    #[inline]
+    fn ty(&self, value: Value) -> Type {
+        self.function[value].ty
+    }
+
+    #[inline]
+    fn ops(&self, value: Value) -> OpSet {
+        OpSet::of(self.op(value))
+    }
+
+    #[inline]
+    fn view(&self, value: Value, op: Op, index: usize) -> Option<View<Value>> {
+        (index == 0 && self.function[value].op == op && self.is_worth_repeating(value)).then(|| self.root(value))
+    }
+
+    #[inline]
+    fn constant(&self, value: Value) -> Option<u128> {
+        (self.op(value) == Op::Const).then(|| self.function.constant(value).unwrap_or(0))
+    }
+
+    fn can_absorb(&self, value: Value) -> bool {
+        let facts = &self.facts[value.index()];
+        let reads = || self.function.effects(self.module, value).contains(Effects::READS);
+        self.exclusive
+            && facts.uses == 1
+            && facts.register.is_none()
+            && facts.epoch >= self.block_epoch
+            && (facts.epoch == self.root_epoch || !reads())
+    }
+
+    fn leaf(&self, value: Value) -> Option<Leaf> {
+        match self.function[value].detail {
+            Detail::Symbol(Symbol::Global(id)) => {
+                let global = &self.module.globals[id];
+                // A weak symbol may be null, and an ifunc's address is known only once the program runs.
+                let is_fixed = global.linkage != Linkage::ExternWeak && !matches!(global.kind, GlobalKind::IFunc { .. });
+                global.thread_local.is_none().then_some(if global.dso_local && is_fixed { Leaf::Near } else { Leaf::Far })
+            }
+            Detail::Symbol(Symbol::Block(..)) => Some(Leaf::Near),
+            Detail::Symbol(Symbol::Runtime(_)) => Some(Leaf::Far),
+            _ => (self.op(value) == Op::Area).then_some(Leaf::Frame),
+        }
+    }
+}

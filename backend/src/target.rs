@@ -1,0 +1,153 @@
+//! What each target writes by hand: moves, frames, calls and jumps. All that computes a value comes from rules.
+
+use downright_ir::{Align, AttributeSet, Module, Signature, TlsModel};
+use downright_isa::{Address, AddressMode, Code, FormId, Inst, Operand, Reg, SymbolId, Target};
+
+use crate::Hardening;
+use crate::emit::Assembler;
+
+pub(crate) fn sequences(target: Target) -> &'static dyn Sequences {
+    match target {
+        Target::X86_64 => crate::x86_64::sequences(),
+        Target::AArch64 => crate::aarch64::sequences(),
+    }
+}
+
+/// What a function needs of its frame. From the top down, a frame holds the return address and saved registers, then
+/// the *body*: locals, spill slots and, at the stack pointer, outgoing arguments.
+#[derive(Debug)]
+pub(crate) struct Frame {
+    /// The callee-saved registers that the function writes, in the order of `Registers::callee_saved`.
+    pub saved: Vec<Reg>,
+    /// A multiple of 16, below 1 GiB. The body is aligned to 16.
+    pub body_bytes: u32,
+    /// How much of the body is outgoing arguments: a multiple of 16.
+    pub outgoing_bytes: u32,
+    /// Whether it calls, other than by tail calls.
+    pub calls: bool,
+    /// Whether the frame pointer must point at the caller's frame pointer, with the return address 8 bytes on. It is
+    /// then not among `saved`.
+    pub frame_pointer: bool,
+    /// Whether the stack pointer changes after the prologue. This implies a frame pointer, which must address the body.
+    pub moves_stack: bool,
+    /// What the prologue must round the stack pointer down to. This implies `moves_stack`.
+    pub realign: Option<Align>,
+    /// Whether a function that makes no calls may keep its body below the stack pointer, where the ABI allows that.
+    pub red_zone: bool,
+    pub hardening: Hardening,
+    /// Whether an indirect branch may reach the function's first instruction.
+    pub indirect_entry: bool,
+}
+
+/// Where the parts of a frame lie after the prologue: each a register and an offset.
+pub(crate) struct Bases {
+    pub body: Address,
+    pub stack_arguments: Address,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Call {
+    /// A jump in place of a call. The epilogue has run.
+    pub tail: bool,
+    /// For a variadic callee, how many vector registers carry arguments.
+    pub vector_arguments: Option<u8>,
+    /// `nonlazybind`: through the global offset table, not the procedure linkage table.
+    pub through_got: bool,
+    /// `nocf_check`: the callee has no landing mark.
+    pub untracked: bool,
+}
+
+/// How control arrives at a landing mark.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Arrival {
+    JumpTable,
+    /// An `indirectbr`, the unwinder, or a second return.
+    Jump,
+}
+
+/// All registers are physical. Unless a method says otherwise it leaves every allocatable register but its outputs
+/// as it was, and may change the flags.
+pub(crate) trait Sequences: Sync {
+    /// Copies a whole register within its bank. This, `load`, `store` and `reach` keep the flags.
+    fn copy(&self, out: &mut Assembler, to: Reg, from: Reg);
+
+    /// Loads a whole register from a register plus any offset. The address need not be aligned.
+    fn load(&self, out: &mut Assembler, to: Reg, from: Address);
+
+    fn store(&self, out: &mut Assembler, to: Address, from: Reg);
+
+    /// An equal address that `mode` admits, for an address in the frame that it admitted before the slot's offset was
+    /// added and its base became the stack or frame pointer. Called for every such operand, so the usual case is quick.
+    fn reach(&self, out: &mut Assembler, address: Address, mode: &AddressMode) -> Address;
+
+    fn bases(&self, frame: &Frame) -> Bases;
+
+    /// With the entry's landing mark, return signing and stack probes, and with unwind information that is right at
+    /// every instruction. It keeps all argument registers, the static chain included. It is empty where it can be.
+    fn prologue(&self, out: &mut Assembler, frame: &Frame);
+
+    /// Undoes the prologue, with unwind information, and keeps every caller-saved register. It does not return.
+    fn epilogue(&self, out: &mut Assembler, frame: &Frame);
+
+    fn ret(&self, out: &mut Assembler);
+
+    /// `callee` is a symbol or a register; for a tail or variadic call, that register is [`Sequences::callee_register`].
+    fn call(&self, out: &mut Assembler, callee: Operand, call: Call, hardening: Hardening);
+
+    /// An allocatable, caller-saved register that carries no argument.
+    fn callee_register(&self) -> Reg;
+
+    /// Refuses, with the reason, a signature that the target features in a function's `attributes` would pass in a way
+    /// that the convention does not describe.
+    fn check_signature(&self, _: &Module, _: &Signature, _attributes: &AttributeSet) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// Pops the x87 stack into a vector register, through 16 bytes at `scratch`.
+    fn pop_x87(&self, _: &mut Assembler, _to: Reg, _scratch: Address) {
+        unreachable!("the convention puts nothing on the x87 stack");
+    }
+
+    fn push_x87(&self, _: &mut Assembler, _from: Reg, _scratch: Address) {
+        unreachable!("the convention puts nothing on the x87 stack");
+    }
+
+    /// The address of a thread-local. For the two dynamic models `to` is the first result register, there is no
+    /// `temporary`, and the sequence counts as a call.
+    fn thread_local(&self, out: &mut Assembler, to: Reg, temporary: Option<Reg>, symbol: SymbolId, model: TlsModel);
+
+    /// Lowers the stack pointer by `bytes`, a multiple of 16, probing if asked to, and gives the address just above the
+    /// outgoing arguments. The three registers are distinct.
+    fn allocate(&self, out: &mut Assembler, to: Reg, temporary: Reg, bytes: Reg, frame: &Frame);
+
+    /// The instruction for an intrinsic that computes nothing that the IR could, and which of its outputs is the
+    /// result: `llvm.trap`, `llvm.debugtrap`, `llvm.stackguard`, `llvm.thread.pointer`, and the target's own. Its
+    /// inputs are the call's first arguments: a register field takes one in a register, and an immediate a constant.
+    fn intrinsic(&self, name: &str) -> Option<(FormId, usize)>;
+
+    /// An `endbr64` or `bti`, if this kind of arrival needs one. Called only when targets are to be marked.
+    fn landing_mark(&self, out: &mut Assembler, arrival: Arrival);
+
+    /// Jumps through entry `index` of a [`Referent::Table`](crate::Referent::Table). The three registers are distinct.
+    fn jump_table(&self, out: &mut Assembler, table: SymbolId, index: Reg, temporaries: [Reg; 2], hardening: Hardening);
+
+    fn indirect_jump(&self, out: &mut Assembler, address: Reg);
+
+    /// The unconditional branch.
+    fn jump(&self) -> FormId;
+
+    /// Makes a conditional branch, whose operands lack the target, be taken exactly when it was not.
+    fn invert(&self, branch: &mut Inst);
+
+    /// The fewest bytes in which a branch reaches this far from its own start, or `None` if it cannot.
+    fn branch_size(&self, branch: FormId, distance: i64) -> Option<u32>;
+
+    /// Encodes a branch in exactly `size` bytes, which `branch_size` gave for this distance or a longer one.
+    fn encode_branch(&self, branch: &Inst, distance: i32, size: u32, code: &mut Code);
+
+    /// Appends exactly this many bytes of instructions that do nothing.
+    fn pad(&self, bytes: u32, code: &mut Code);
+
+    /// The least alignment of code, and the best for a function or a hot loop.
+    fn code_alignment(&self) -> (Align, Align);
+}
