@@ -5,8 +5,8 @@ use std::cell::RefCell;
 use downright_ir::cfg::Groups;
 use downright_isa::{Address, Bank, Operand, Reg, Registers};
 use regalloc2::{
-    Algorithm, Allocation, Block, Ctx, Edit, Inst, InstOrEdit, InstRange, MachineEnv, OperandConstraint, OperandKind, OperandPos,
-    PReg, PRegSet, RegClass, RegallocOptions, VReg,
+    Algorithm, Allocation, Block, Ctx, Edit, Inst, InstOrEdit, InstRange, MachineEnv, OperandConstraint, OperandKind,
+    OperandPos, PReg, PRegSet, RegClass, RegallocOptions, VReg,
 };
 
 use crate::mir::{Kind, Mir, Role, SlotKind, indices};
@@ -50,13 +50,18 @@ pub(crate) fn allocate(mir: &mut Mir, registers: &Registers, keeps_frame_pointer
     let options = RegallocOptions { verbose_log: false, validate_ssa: cfg!(debug_assertions), algorithm };
     let problem = Problem::new(mir, registers);
     CONTEXT.with_borrow_mut(|context| {
-        let output = regalloc2::run_with_ctx(&problem, &environment, &options, context).expect("selection gives allocatable SSA");
+        let output = regalloc2::run_with_ctx(&problem, &environment, &options, context)
+            .expect("selection gives allocatable SSA");
         let spills = mir.new_slot(SlotKind::Spills { bytes: output.num_spillslots as u32 * SPILL_UNIT_BYTES });
         let operand = |allocation: Allocation| match (allocation.as_reg(), allocation.as_stack()) {
-            (Some(reg), _) => {
-                Operand::Reg(Reg::new(if reg.class() == RegClass::Int { Bank::General } else { Bank::Vector }, reg.hw_enc() as u32))
-            }
-            (_, slot) => Operand::Mem(Address::in_slot(spills, slot.map_or(0, |slot| slot.index() as u32 * SPILL_UNIT_BYTES) as i32)),
+            (Some(reg), _) => Operand::Reg(Reg::new(
+                if reg.class() == RegClass::Int { Bank::General } else { Bank::Vector },
+                reg.hw_enc() as u32,
+            )),
+            (_, slot) => Operand::Mem(Address::in_slot(
+                spills,
+                slot.map_or(0, |slot| slot.index() as u32 * SPILL_UNIT_BYTES) as i32,
+            )),
         };
         let selected = std::mem::replace(&mut mir.insts, Vec::with_capacity(problem.kinds.len() + output.edits.len()));
         for block in 0..mir.blocks.len() {
@@ -71,9 +76,11 @@ pub(crate) fn allocate(mir: &mut Mir, registers: &Registers, keeps_frame_pointer
                         let (inst, mut allocations) = (&selected[index.index()], output.inst_allocs(index).iter());
                         for own in &mut mir.operands[indices(&inst.operands)] {
                             let mut spilled = None;
-                            own.for_each_reg(|reg| match reg.is_virtual().then(|| allocations.next()).flatten().map(|&to| operand(to)) {
-                                Some(Operand::Reg(physical)) => *reg = physical,
-                                other => spilled = spilled.or(other),
+                            own.for_each_reg(|reg| {
+                                match reg.is_virtual().then(|| allocations.next()).flatten().map(|&to| operand(to)) {
+                                    Some(Operand::Reg(physical)) => *reg = physical,
+                                    other => spilled = spilled.or(other),
+                                }
                             });
                             *own = spilled.unwrap_or(*own);
                         }
@@ -119,7 +126,8 @@ struct InstKind {
 
 impl Problem {
     fn new(mir: &Mir, registers: &Registers) -> Self {
-        let (mut starts, mut operands) = (Vec::with_capacity(mir.insts.len() + 1), Vec::with_capacity(mir.operands.len()));
+        let (mut starts, mut operands) =
+            (Vec::with_capacity(mir.insts.len() + 1), Vec::with_capacity(mir.operands.len()));
         let mut kinds = Vec::with_capacity(mir.insts.len());
         for inst in &mir.insts {
             starts.push(operands.len() as u32);
@@ -148,7 +156,8 @@ impl Problem {
             });
         }
         // A callee keeps only part of a vector register, which is not enough for a value that fills one.
-        let partly_saved = registers.callee_saved.iter().filter(|reg| reg.bank() == Bank::Vector && mir.has_wide_values);
+        let partly_saved =
+            registers.callee_saved.iter().filter(|reg| reg.bank() == Bank::Vector && mir.has_wide_values);
         Self {
             predecessors: Groups::new(blocks.len(), &edges),
             blocks,
@@ -174,7 +183,9 @@ fn constrain(reg: VReg, role: Role, operands: &[Operand]) -> regalloc2::Operand 
         Role::WriteTo(fixed) => (FixedReg(physical(fixed)), OperandPos::Late),
         Role::Overwrite(index) => {
             let mut before = 0;
-            operands[..usize::from(index)].iter().for_each(|operand| operand.clone().for_each_reg(|reg| before += usize::from(reg.is_virtual())));
+            operands[..usize::from(index)]
+                .iter()
+                .for_each(|operand| operand.clone().for_each_reg(|reg| before += usize::from(reg.is_virtual())));
             (Reuse(before), OperandPos::Late)
         }
     };

@@ -30,7 +30,10 @@ pub struct Compiled {
 pub enum Referent {
     Symbol(Symbol),
     /// Read-only bytes, aligned to their number, which is a power of two.
-    Literal { bytes: u8, value: u128 },
+    Literal {
+        bytes: u8,
+        value: u128,
+    },
     /// An index into [`Compiled::tables`]. Each entry is the distance from the table to its target, in 32 bits.
     Table(u32),
 }

@@ -22,7 +22,9 @@ pub(crate) fn plan(mir: &Mir, prepared: &Prepared, attributes: &AttributeSet, ha
     let any = |test: fn(Kind) -> bool| mir.insts.iter().any(|inst| test(inst.kind));
     let calls = any(Kind::is_call);
     let forced = attributes.align_stack.or_else(|| attributes.string("stackrealign").map(|_| STACK_ALIGN));
-    let realign = forced.max(Some(prepared.outgoing_align).filter(|&align| align > STACK_ALIGN)).map(|align| align.max(STACK_ALIGN));
+    let realign = forced
+        .max(Some(prepared.outgoing_align).filter(|&align| align > STACK_ALIGN))
+        .map(|align| align.max(STACK_ALIGN));
     let moves_stack = realign.is_some() || any(|kind| matches!(kind, Kind::Allocate | Kind::RestoreStack));
     let asked = match attributes.string("frame-pointer") {
         Some("all") => true,
@@ -44,7 +46,13 @@ pub(crate) fn plan(mir: &Mir, prepared: &Prepared, attributes: &AttributeSet, ha
 }
 
 impl FrameLayout {
-    pub fn new(mut frame: Frame, mir: &Mir, registers: &Registers, sequences: &dyn Sequences, line: u32) -> Result<Self, Error> {
+    pub fn new(
+        mut frame: Frame,
+        mir: &Mir,
+        registers: &Registers,
+        sequences: &dyn Sequences,
+        line: u32,
+    ) -> Result<Self, Error> {
         let mut written = [0u64; 2];
         for inst in &mir.insts {
             mir.for_each_reg(inst, |reg, role| written[reg.bank() as usize] |= u64::from(role.writes()) << reg.index());
@@ -56,13 +64,16 @@ impl FrameLayout {
         let size = |kind: SlotKind| match kind {
             SlotKind::Spills { bytes } => Some((0, bytes.into(), STACK_ALIGN)),
             SlotKind::Scratch => Some((0, State::SCRATCH_BYTES as u64, STACK_ALIGN)),
-            SlotKind::Area(Area::SavedRegisters) => Some((0, saved_arguments(registers).map(|(_, end)| end).last()?.into(), STACK_ALIGN)),
+            SlotKind::Area(Area::SavedRegisters) => {
+                Some((0, saved_arguments(registers).map(|(_, end)| end).last()?.into(), STACK_ALIGN))
+            }
             // Distinct objects need distinct addresses.
             SlotKind::Local { bytes, align } => Some((bytes.max(1), bytes.max(1), align.min(STACK_ALIGN))),
             SlotKind::Area(Area::Canary) => Some((u64::MAX, 8, Align::covering(8))),
             SlotKind::Area(Area::StackArguments | Area::OutgoingArguments | Area::FrameRecord) => None,
         };
-        let mut sized: Vec<_> = mir.slots.iter().enumerate().filter_map(|(slot, &kind)| Some((size(kind)?, slot))).collect();
+        let mut sized: Vec<_> =
+            mir.slots.iter().enumerate().filter_map(|(slot, &kind)| Some((size(kind)?, slot))).collect();
         sized.sort_by_key(|&((rank, ..), _)| rank);
         let (mut offsets, mut end) = (vec![0; mir.slots.len()], u64::from(frame.outgoing_bytes));
         for ((_, bytes, align), slot) in sized {

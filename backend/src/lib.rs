@@ -5,6 +5,7 @@ mod allocate;
 mod compiled;
 mod emit;
 mod frame;
+mod hardening;
 mod linear;
 mod mir;
 mod order;
@@ -13,7 +14,6 @@ mod prepare;
 mod select;
 mod target;
 mod x86_64;
-mod hardening;
 
 pub use compiled::{Compiled, Covered, Exceptions, Referent, Unwind};
 pub use hardening::{Hardening, Signing};

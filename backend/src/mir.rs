@@ -68,7 +68,10 @@ pub(crate) struct MirInst {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Kind {
     /// Those of the form.
-    Machine { form: FormId, rule: Option<RuleId> },
+    Machine {
+        form: FormId,
+        rule: Option<RuleId>,
+    },
     /// To, from. One may be a spill slot.
     Move,
     /// The parameters that come in registers.
@@ -89,7 +92,10 @@ pub(crate) enum Kind {
     // Terminators.
     Jump,
     /// Those of the form but its target. It is taken to the first successor.
-    Branch { form: FormId, rule: RuleId },
+    Branch {
+        form: FormId,
+        rule: RuleId,
+    },
     /// The table, the index, two temporaries.
     JumpTable,
     /// The address.
@@ -101,7 +107,9 @@ pub(crate) enum Kind {
     /// The arguments. It goes to just after the prologue.
     Repeat,
     /// The results for the x87 stack, then the others.
-    Return { x87_results: u8 },
+    Return {
+        x87_results: u8,
+    },
     Unreachable,
 }
 
@@ -115,7 +123,10 @@ pub(crate) struct CallKind {
 impl Kind {
     /// Whether it overwrites the caller-saved registers and needs an aligned stack.
     pub fn is_call(self) -> bool {
-        matches!(self, Self::Call(_) | Self::Invoke(..) | Self::ThreadLocal(TlsModel::GeneralDynamic | TlsModel::LocalDynamic))
+        matches!(
+            self,
+            Self::Call(_) | Self::Invoke(..) | Self::ThreadLocal(TlsModel::GeneralDynamic | TlsModel::LocalDynamic)
+        )
     }
 }
 
@@ -141,12 +152,17 @@ impl Role {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum SlotKind {
-    Local { bytes: u64, align: Align },
+    Local {
+        bytes: u64,
+        align: Align,
+    },
     Area(Area),
     /// What rules call `scratch`.
     Scratch,
     /// All the spill slots.
-    Spills { bytes: u32 },
+    Spills {
+        bytes: u32,
+    },
 }
 
 /// What a function's [`SymbolId`]s stand for.
@@ -181,7 +197,12 @@ impl Mir {
     }
 
     #[inline]
-    pub fn new_inst(&mut self, kind: Kind, operands: impl IntoIterator<Item = (Operand, Role)>, origin: Origin) -> MirInst {
+    pub fn new_inst(
+        &mut self,
+        kind: Kind,
+        operands: impl IntoIterator<Item = (Operand, Role)>,
+        origin: Origin,
+    ) -> MirInst {
         let start = self.operands.len() as u32;
         for (operand, role) in operands {
             self.operands.push(operand);

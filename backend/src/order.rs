@@ -80,7 +80,8 @@ impl Order {
     fn arrange(&mut self, function: &Function) {
         let mut waiting = SecondaryMap::<Block, u32>::with_capacity(function.blocks.len());
         for &block in self.cfg.reverse_postorder() {
-            waiting[block] = self.cfg.predecessors(block).iter().filter(|&&from| self.is_forward(from, block)).count() as u32;
+            waiting[block] =
+                self.cfg.predecessors(block).iter().filter(|&&from| self.is_forward(from, block)).count() as u32;
         }
         let mut last_from = SecondaryMap::<Block, Option<Block>>::with_capacity(function.blocks.len());
         let mut ready = BinaryHeap::from([(true, 0, 0, 0, std::cmp::Reverse(Block::ENTRY))]);

@@ -35,11 +35,16 @@ pub fn list(module: &Module, function: Function, options: &Options, listing: Lis
     Ok(run(module, function, options, Some(listing))?.1.unwrap_or_default())
 }
 
-fn run(module: &Module, mut function: Function, options: &Options, listing: Option<Listing>) -> Result<(Compiled, Option<String>), Error> {
+fn run(
+    module: &Module,
+    mut function: Function,
+    options: &Options,
+    listing: Option<Listing>,
+) -> Result<(Compiled, Option<String>), Error> {
     let (isa, sequences) = (options.target.isa(), target::sequences(options.target));
     let attributes = prepare::function_attributes(module, &function);
     let small = attributes.has(Attribute::OPTSIZE | Attribute::MINSIZE);
-    let hardening = Hardening::of(module, function.id, options.target)?;
+    let hardening = Hardening::default();
 
     let prepared = prepare::prepare(module, &mut function, options)?;
     let mut mir = select::select(module, &function, &prepared, options)?;

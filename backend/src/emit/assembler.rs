@@ -64,9 +64,25 @@ impl Assembled {
 
 impl<'a> Assembler<'a> {
     /// The first `blocks` labels are taken.
-    pub(super) fn new(names: &'a Names<'a>, sequences: &'static dyn Sequences, referents: Referents, blocks: usize, listed: bool) -> Self {
+    pub(super) fn new(
+        names: &'a Names<'a>,
+        sequences: &'static dyn Sequences,
+        referents: Referents,
+        blocks: usize,
+        listed: bool,
+    ) -> Self {
         let (labels, listing) = (vec![Position::default(); blocks], listed.then(|| format!("{}:\n", names.function())));
-        Self { names, sequences, referents, code: Code::default(), gaps: Vec::new(), labels, unwind: Vec::new(), listing, rule: None }
+        Self {
+            names,
+            sequences,
+            referents,
+            code: Code::default(),
+            gaps: Vec::new(),
+            labels,
+            unwind: Vec::new(),
+            listing,
+            rule: None,
+        }
     }
 
     pub(super) fn position(&self) -> Position {

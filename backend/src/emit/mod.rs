@@ -42,7 +42,12 @@ fn register(operand: Operand) -> Reg {
 
 impl Emitter<'_> {
     /// Gives the listing too if `listed`.
-    pub fn emit(&self, mut exceptions: Exceptions, fast: bool, listed: bool) -> Result<(Compiled, Option<String>), Error> {
+    pub fn emit(
+        &self,
+        mut exceptions: Exceptions,
+        fast: bool,
+        listed: bool,
+    ) -> Result<(Compiled, Option<String>), Error> {
         let (sequences, global) = (self.sequences, &self.names.module.globals[self.names.function]);
         let (least_align, best_align) = sequences.code_alignment();
         let mut out = Assembler::new(self.names, sequences, self.mir.referents.clone(), self.mir.blocks.len(), listed);
@@ -81,9 +86,14 @@ impl Emitter<'_> {
             last_was_call = matches!(line, Line::Inst(MirInst { kind: Kind::Call(_), .. }));
         }
 
-        let done = out.finish().ok_or_else(|| Error::unsupported(global.line, "a function larger than a branch can span"))?;
+        let done =
+            out.finish().ok_or_else(|| Error::unsupported(global.line, "a function larger than a branch can span"))?;
         let offset = |label| done.label(self.linear.resolve(label));
-        let covered = |&(start, end, handler, pad)| Covered { range: done.offset(start)..done.offset(end), handler: offset(handler), pad };
+        let covered = |&(start, end, handler, pad)| Covered {
+            range: done.offset(start)..done.offset(end),
+            handler: offset(handler),
+            pad,
+        };
         exceptions.covered = marks.covered.iter().map(covered).collect();
         let compiled = Compiled {
             id: self.names.function,
@@ -127,7 +137,11 @@ impl Emitter<'_> {
         if let Some(area) = self.slot(SlotKind::Area(Area::SavedRegisters)) {
             let may_touch = |reg: &Reg| reg.bank() == Bank::General || !self.attributes.has(Attribute::NOIMPLICITFLOAT);
             for (reg, end) in saved_arguments(self.isa().registers()).filter(|(reg, _)| may_touch(reg)) {
-                self.sequences.store(out, Address { offset: area.offset + (end - reg.bank().bits() / 8) as i32, ..area }, reg);
+                self.sequences.store(
+                    out,
+                    Address { offset: area.offset + (end - reg.bank().bits() / 8) as i32, ..area },
+                    reg,
+                );
             }
         }
     }
@@ -166,7 +180,9 @@ impl Emitter<'_> {
                 for (index, operand) in placed.iter_mut().enumerate() {
                     if let Operand::Mem(address @ Address { base: Base::Slot(_), .. }) = operand {
                         let form = self.isa().form(form);
-                        let Field::Mem(mode) = form.inputs[index - form.outputs.len()] else { unreachable!("an address has a mode") };
+                        let Field::Mem(mode) = form.inputs[index - form.outputs.len()] else {
+                            unreachable!("an address has a mode")
+                        };
                         *address = sequences.reach(out, self.layout.resolve(*address), mode);
                     }
                 }
@@ -177,7 +193,11 @@ impl Emitter<'_> {
             (Kind::Move, &[Operand::Mem(to), _]) => sequences.store(out, self.layout.resolve(to), reg(1)),
             (Kind::Move, &[_, Operand::Mem(from)]) => sequences.load(out, reg(0), self.layout.resolve(from)),
             (Kind::Move, _) if reg(0) != reg(1) => sequences.copy(out, reg(0), reg(1)),
-            (Kind::Call(CallKind { call, x87_results, returns_twice }) | Kind::Invoke(CallKind { call, x87_results, returns_twice }, _), _) => {
+            (
+                Kind::Call(CallKind { call, x87_results, returns_twice })
+                | Kind::Invoke(CallKind { call, x87_results, returns_twice }, _),
+                _,
+            ) => {
                 sequences.call(out, operands[0], call, frame.hardening);
                 if returns_twice {
                     self.mark(out, Arrival::Jump);
@@ -190,7 +210,9 @@ impl Emitter<'_> {
             (Kind::Allocate, _) => sequences.allocate(out, reg(0), reg(1), reg(2), frame),
             (Kind::SaveStack, _) => sequences.copy(out, reg(0), stack_pointer),
             (Kind::RestoreStack, _) => sequences.copy(out, stack_pointer, reg(0)),
-            (Kind::JumpTable, &[Operand::Symbol(table, _), ..]) => sequences.jump_table(out, table, reg(1), [reg(2), reg(3)], frame.hardening),
+            (Kind::JumpTable, &[Operand::Symbol(table, _), ..]) => {
+                sequences.jump_table(out, table, reg(1), [reg(2), reg(3)], frame.hardening)
+            }
             (Kind::IndirectJump, _) => sequences.indirect_jump(out, reg(0)),
             (Kind::TailCall(call), _) => self.leave(out, |out| sequences.call(out, operands[0], call, frame.hardening)),
             (Kind::Repeat, _) => out.branch(sequences.jump(), &[], body),

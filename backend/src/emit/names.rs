@@ -18,7 +18,11 @@ pub(crate) struct Names<'n> {
 fn quoted(name: &[u8]) -> String {
     let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.$".contains(byte);
     let text = name.escape_ascii().to_string();
-    if name.iter().all(is_plain) && name.first().is_some_and(|first| !first.is_ascii_digit()) { text } else { format!("\"{text}\"") }
+    if name.iter().all(is_plain) && name.first().is_some_and(|first| !first.is_ascii_digit()) {
+        text
+    } else {
+        format!("\"{text}\"")
+    }
 }
 
 impl Names<'_> {
@@ -33,7 +37,9 @@ impl Names<'_> {
     pub fn symbol(&self, referents: &Referents, symbol: SymbolId) -> String {
         match referents.list[symbol.0 as usize] {
             Referent::Symbol(Symbol::Global(global)) => quoted(&self.module.globals[global].name),
-            Referent::Symbol(Symbol::Block(function, block)) => format!(".Lblock{}_{}", function.index(), block.index()),
+            Referent::Symbol(Symbol::Block(function, block)) => {
+                format!(".Lblock{}_{}", function.index(), block.index())
+            }
             Referent::Symbol(Symbol::Runtime(name)) => quoted(self.module.name(name).as_bytes()),
             Referent::Literal { bytes, value } => format!(".Lliteral{bytes}_{value:x}"),
             Referent::Table(index) => format!(".Ltable{}_{index}", self.function.index()),

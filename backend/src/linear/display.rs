@@ -35,16 +35,28 @@ fn liveness(mir: &Mir, linear: &Linear) -> Vec<Live> {
             let at = |label: Label| at_labels[linear.resolve(label).index()];
             live = match *line {
                 Line::Jump(target) => at(target),
-                Line::Branch { target, .. } | Line::SecondBranch { target, .. } | Line::Covered { handler: target, .. } => live | at(target),
-                Line::Inst(MirInst { kind: Kind::JumpTable, .. }) => mir.tables.iter().flatten().fold(0, |all, &label| all | at(label)),
-                Line::Inst(MirInst { kind: Kind::IndirectJump, .. }) => mir.taken_blocks.iter().fold(0, |all, &(_, label)| all | at(label)),
-                Line::Inst(MirInst { kind: Kind::Return { .. } | Kind::TailCall(_) | Kind::Repeat | Kind::Unreachable, .. }) => 0,
+                Line::Branch { target, .. }
+                | Line::SecondBranch { target, .. }
+                | Line::Covered { handler: target, .. } => live | at(target),
+                Line::Inst(MirInst { kind: Kind::JumpTable, .. }) => {
+                    mir.tables.iter().flatten().fold(0, |all, &label| all | at(label))
+                }
+                Line::Inst(MirInst { kind: Kind::IndirectJump, .. }) => {
+                    mir.taken_blocks.iter().fold(0, |all, &(_, label)| all | at(label))
+                }
+                Line::Inst(MirInst {
+                    kind: Kind::Return { .. } | Kind::TailCall(_) | Kind::Repeat | Kind::Unreachable,
+                    ..
+                }) => 0,
                 _ => live,
             };
             after[index] = live;
             match *line {
                 Line::Label { label, .. } => at_labels[label.index()] = live,
-                Line::Inst(inst) | Line::Covered { call: inst, .. } | Line::Branch { branch: inst, .. } | Line::SecondBranch { branch: inst, .. } => {
+                Line::Inst(inst)
+                | Line::Covered { call: inst, .. }
+                | Line::Branch { branch: inst, .. }
+                | Line::SecondBranch { branch: inst, .. } => {
                     live = live_before(mir, inst, live);
                 }
                 Line::Prologue | Line::Body | Line::Jump(_) => {}
@@ -95,7 +107,14 @@ fn describe(mir: &Mir, names: &Names, inst: &MirInst) -> String {
         Kind::Unreachable => "unreachable",
     };
     let operands = mir.operands(inst).iter().zip(&mir.roles[crate::mir::indices(&inst.operands)]);
-    let list = |written: bool| operands.clone().filter(|(_, role)| role.writes() == written).map(|(own, _)| operand(own)).collect::<Vec<_>>().join(", ");
+    let list = |written: bool| {
+        operands
+            .clone()
+            .filter(|(_, role)| role.writes() == written)
+            .map(|(own, _)| operand(own))
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
     let outputs = list(true);
     format!("{outputs}{}{name} {}", if outputs.is_empty() { "" } else { " = " }, list(false)).trim_end().to_owned()
 }
@@ -112,17 +131,26 @@ pub(crate) fn display(mir: &Mir, linear: &Linear, frame: &Frame, names: &Names) 
                 _ = writeln!(out, "L{}:{}", label.0, if aligned { " aligned" } else { "" });
                 continue;
             }
-            Line::Prologue if !frame.calls && !frame.frame_pointer && frame.body_bytes == 0 && frame.saved.is_empty() => {
+            Line::Prologue
+                if !frame.calls && !frame.frame_pointer && frame.body_bytes == 0 && frame.saved.is_empty() =>
+            {
                 ("prologue: no frame".to_owned(), None)
             }
             Line::Prologue => {
                 let saved: String = frame.saved.iter().map(|&reg| format!(", saves {}", register_name(reg))).collect();
-                (format!("prologue: {} bytes{saved}{}", frame.body_bytes, if frame.calls { ", calls" } else { "" }), None)
+                (
+                    format!("prologue: {} bytes{saved}{}", frame.body_bytes, if frame.calls { ", calls" } else { "" }),
+                    None,
+                )
             }
             Line::Inst(inst) => (describe(mir, names, inst), Some(inst)),
-            Line::Covered { call, handler } => (format!("{} handler L{}", describe(mir, names, call), handler.0), Some(call)),
+            Line::Covered { call, handler } => {
+                (format!("{} handler L{}", describe(mir, names, call), handler.0), Some(call))
+            }
             Line::Branch { branch: inst, inverted, target } => (branch("if", inst, inverted, target), Some(inst)),
-            Line::SecondBranch { branch: inst, inverted, target } => (branch("else if", inst, inverted, target), Some(inst)),
+            Line::SecondBranch { branch: inst, inverted, target } => {
+                (branch("else if", inst, inverted, target), Some(inst))
+            }
             Line::Jump(target) => (format!("goto L{}", target.0), None),
         };
         let banks = [Bank::General, Bank::Vector].into_iter();

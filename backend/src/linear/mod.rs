@@ -29,10 +29,21 @@ pub(crate) enum Line<'m> {
     /// Anything but a direct branch: operations, calls, jump tables and returns.
     Inst(&'m MirInst),
     /// A call, and the handler of the exceptions that it raises.
-    Covered { call: &'m MirInst, handler: Label },
-    Branch { branch: &'m MirInst, inverted: bool, target: Label },
+    Covered {
+        call: &'m MirInst,
+        handler: Label,
+    },
+    Branch {
+        branch: &'m MirInst,
+        inverted: bool,
+        target: Label,
+    },
     /// A branch on the flags that the previous one tested, which makes the two a three-way branch.
-    SecondBranch { branch: &'m MirInst, inverted: bool, target: Label },
+    SecondBranch {
+        branch: &'m MirInst,
+        inverted: bool,
+        target: Label,
+    },
     Jump(Label),
 }
 
@@ -101,7 +112,9 @@ impl<'m> Linear<'m> {
 
 /// Whether a block starts with the very comparison of registers that its only source branched on.
 fn repeats_compare(mir: &Mir, source: Label, block: Label) -> bool {
-    let ([.., before, MirInst { kind: Kind::Branch { .. }, .. }], [again, ..]) = (mir.block_insts(source), mir.block_insts(block)) else {
+    let ([.., before, MirInst { kind: Kind::Branch { .. }, .. }], [again, ..]) =
+        (mir.block_insts(source), mir.block_insts(block))
+    else {
         return false;
     };
     let mut writes = false;

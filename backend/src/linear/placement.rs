@@ -25,7 +25,8 @@ pub(super) struct BlockFacts {
 impl Placement {
     pub fn new(mir: &Mir, careful: bool) -> Self {
         let labels = (0..mir.blocks.len() as u32).map(Label);
-        let facts = |stand_in| BlockFacts { stand_in, sources: 0, sole_source: None, arrival: None, is_loop_top: false };
+        let facts =
+            |stand_in| BlockFacts { stand_in, sources: 0, sole_source: None, arrival: None, is_loop_top: false };
         let mut placement = Self { order: Vec::new(), blocks: labels.clone().map(facts).collect() };
         placement.skip_empty_blocks(mir);
         placement.order = labels.filter(|&label| placement.resolve(label) == label).collect();
@@ -43,7 +44,8 @@ impl Placement {
 
     fn skip_empty_blocks(&mut self, mir: &Mir) {
         let onward = |label: Label| {
-            matches!(mir.block_insts(label), [MirInst { kind: Kind::Jump, .. }]).then(|| mir.blocks[label.index()].successors[0].0)
+            matches!(mir.block_insts(label), [MirInst { kind: Kind::Jump, .. }])
+                .then(|| mir.blocks[label.index()].successors[0].0)
         };
         let (mut seen, mut path) = (vec![false; self.blocks.len()], Vec::new());
         for start in (0..self.blocks.len() as u32).map(Label) {
@@ -98,7 +100,14 @@ impl Placement {
             for (to, frequency) in self.edges(mir, from) {
                 // Falling through saves a jump altogether, but only makes a conditional branch cheaper. And a loop
                 // that ends in its test is best left that way round.
-                let worth = frequency * if is_jump { 1.25 } else if to <= from { 0.4 } else { 1.0 };
+                let worth = frequency
+                    * if is_jump {
+                        1.25
+                    } else if to <= from {
+                        0.4
+                    } else {
+                        1.0
+                    };
                 if to != Label::ENTRY && mir.blocks[from.index()].cold == mir.blocks[to.index()].cold {
                     edges.push((worth, from, to));
                 }
@@ -115,12 +124,14 @@ impl Placement {
         }
         let mut heads: Vec<Label> = self.order.drain(..).filter(|head| is_head[head.index()]).collect();
         heads.sort_by_key(|head| mir.blocks[head.index()].cold);
-        self.order.extend(heads.into_iter().flat_map(|head| std::iter::successors(Some(head), |label| next[label.index()])));
+        self.order
+            .extend(heads.into_iter().flat_map(|head| std::iter::successors(Some(head), |label| next[label.index()])));
     }
 
     /// A block is worth aligning if it is jumped back to much more often than it is fallen into.
     fn find_loop_tops(&mut self, mir: &Mir) {
-        let (mut placed, mut back, mut fallen) = (vec![false; self.blocks.len()], vec![0.0; self.blocks.len()], vec![0.0; self.blocks.len()]);
+        let (mut placed, mut back, mut fallen) =
+            (vec![false; self.blocks.len()], vec![0.0; self.blocks.len()], vec![0.0; self.blocks.len()]);
         for (position, &from) in self.order.iter().enumerate() {
             placed[from.index()] = true;
             for (to, frequency) in self.edges(mir, from) {

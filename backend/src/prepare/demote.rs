@@ -33,7 +33,8 @@ pub(super) fn demote(module: &Module, function: &mut Function) {
                 let value = function.args(inst)[index];
                 if is_held(function, value) && segments[value] != segments[inst] {
                     let home = *homes[value].get_or_insert_with(|| slots.add(function));
-                    function.args_mut(inst)[index] = function.append(block, Op::Load, function[value].ty, &[home], volatile());
+                    function.args_mut(inst)[index] =
+                        function.append(block, Op::Load, function[value].ty, &[home], volatile());
                 }
             }
             function.blocks[block].insts.push(inst);
@@ -87,7 +88,9 @@ fn remove_phis(function: &mut Function, slots: &mut Slots) {
         for phi in phis {
             function.origin = function[phi].origin;
             let slot = slots.add(function);
-            for (value, from) in function.args(phi).iter().copied().zip(function.incoming(phi).to_vec()).collect::<Vec<_>>() {
+            for (value, from) in
+                function.args(phi).iter().copied().zip(function.incoming(phi).to_vec()).collect::<Vec<_>>()
+            {
                 let store = function.add(Op::Store, Type::VOID, &[value, slot], volatile());
                 let insts = &mut function.blocks[from].insts;
                 insts.insert(insts.len().saturating_sub(1), store);

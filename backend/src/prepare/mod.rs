@@ -7,7 +7,8 @@ mod tail_calls;
 
 use downright_ir::passing::demoted;
 use downright_ir::{
-    Align, Attribute, AttributeSet, CallId, Constant, Detail, Error, Function, Module, Op, SecondaryMap, Signature, Symbol, Value,
+    Align, Attribute, AttributeSet, CallId, Constant, Detail, Error, Function, Module, Op, SecondaryMap, Signature,
+    Symbol, Value,
 };
 use downright_isa::{Isa, Placement};
 
@@ -36,7 +37,15 @@ pub(crate) fn prepare(module: &Module, function: &mut Function, options: &Option
     };
     let signature = global.signature().expect("a body belongs to a function");
     let own = place(demoted(module, isa, signature).as_ref().unwrap_or(signature), global.line)?;
-    let mut prepared = Prepared { isa, own, calls: SecondaryMap::new(), outgoing_bytes: 0, outgoing_align: Align::ONE, demoted: false, exception_types: selectors::number(module, function)? };
+    let mut prepared = Prepared {
+        isa,
+        own,
+        calls: SecondaryMap::new(),
+        outgoing_bytes: 0,
+        outgoing_align: Align::ONE,
+        demoted: false,
+        exception_types: selectors::number(module, function)?,
+    };
 
     let (mut returns_twice, mut indirect_branches) = (false, 0);
     for inst in function.insts() {

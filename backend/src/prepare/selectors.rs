@@ -22,7 +22,8 @@ pub(super) fn number(module: &Module, function: &mut Function) -> Result<Vec<Con
     }
 
     let asks = |&inst: &_| {
-        function[inst].op == Op::Call && intrinsic_name(module, function, inst).is_some_and(|name| name.starts_with("llvm.eh.typeid.for"))
+        function[inst].op == Op::Call
+            && intrinsic_name(module, function, inst).is_some_and(|name| name.starts_with("llvm.eh.typeid.for"))
     };
     let calls: Vec<_> = function.insts().filter(asks).collect();
     for &call in &calls {

@@ -1,8 +1,8 @@
 //! Turns the parameters and arguments that travel on the stack into loads and stores, which rules then select.
 
 use downright_ir::{
-    Access, Align, Area, Attrs, Block, CallSite, Convention, Detail, Error, Function, Module, Op, Signature, Substitution, Symbol,
-    Tail, Type, Value,
+    Access, Align, Area, Attrs, Block, CallSite, Convention, Detail, Error, Function, Module, Op, Signature,
+    Substitution, Symbol, Tail, Type, Value,
 };
 use downright_isa::{Location, Piece, Placement};
 
@@ -23,7 +23,8 @@ pub(super) fn make_explicit(module: &Module, function: &mut Function, prepared: 
 
     let mut substitution = Substitution::default();
     for block in function.blocks.keys() {
-        let uses_stack = |inst: Value| placement(function, prepared, inst).is_some_and(|placement| placement.used.stack_bytes > 0);
+        let uses_stack =
+            |inst: Value| placement(function, prepared, inst).is_some_and(|placement| placement.used.stack_bytes > 0);
         let has_parameters = block == Block::ENTRY && prepared.own.used.stack_bytes > 0;
         if !has_parameters && !function.blocks[block].insts.iter().any(|&inst| uses_stack(inst)) {
             continue;
@@ -60,7 +61,8 @@ struct Writer<'w> {
 
 impl Writer<'_> {
     fn append(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
-        let detail = if matches!(op, Op::Load | Op::Store) { Detail::Access(Access::plain(Align::ONE)) } else { Detail::None };
+        let detail =
+            if matches!(op, Op::Load | Op::Store) { Detail::Access(Access::plain(Align::ONE)) } else { Detail::None };
         self.function.append(self.block, op, ty, args, detail)
     }
 
@@ -151,12 +153,23 @@ impl Writer<'_> {
     /// It has no stack arguments, so it leaves those already stored alone.
     fn call_memcpy(&mut self, to: Value, from: Value, size: u32, prepared: &mut Prepared) {
         let params = [Type::PTR, Type::PTR, Type::I64].into_iter().map(Into::into).collect();
-        let signature = Signature { convention: Convention::C, attrs: Attrs::default(), result: Type::VOID.into(), params, fixed: None };
+        let signature = Signature {
+            convention: Convention::C,
+            attrs: Attrs::default(),
+            result: Type::VOID.into(),
+            params,
+            fixed: None,
+        };
         let placement = prepared.isa.place(self.module, &signature).expect("every target can call memcpy");
         let site = self.function.calls.push(CallSite { signature, tail: Tail::Unmarked, bundles: Vec::new() });
         prepared.calls[site] = Some(Box::new(placement));
         let memcpy = Detail::Symbol(Symbol::Runtime(self.module.intern_name("memcpy")));
-        let args = [self.function.add_leaf(Op::Symbol, Type::PTR, memcpy), to, from, self.function.add_constant(Type::I64, size.into())];
+        let args = [
+            self.function.add_leaf(Op::Symbol, Type::PTR, memcpy),
+            to,
+            from,
+            self.function.add_constant(Type::I64, size.into()),
+        ];
         self.function.append(self.block, Op::Call, Type::VOID, &args, Detail::Call(site));
     }
 }

@@ -6,7 +6,12 @@ use smallvec::SmallVec;
 
 use super::Prepared;
 
-pub(super) fn choose(module: &Module, function: &mut Function, prepared: &Prepared, sibling_calls: bool) -> Result<(), Error> {
+pub(super) fn choose(
+    module: &Module,
+    function: &mut Function,
+    prepared: &Prepared,
+    sibling_calls: bool,
+) -> Result<(), Error> {
     for block in function.blocks.keys() {
         let insts = &function.blocks[block].insts;
         let Some(position) = insts.iter().rposition(|&inst| function[inst].op == Op::Call) else { continue };
@@ -41,7 +46,8 @@ pub(super) fn choose(module: &Module, function: &mut Function, prepared: &Prepar
 
 /// Whether the callee can take over the frame.
 fn fits(own: &Placement, callee: &Placement) -> bool {
-    let on_x87 = |placement: &Placement| placement.results.iter().filter(|piece| piece.location == Location::X87).count();
+    let on_x87 =
+        |placement: &Placement| placement.results.iter().filter(|piece| piece.location == Location::X87).count();
     callee.used.stack_bytes == 0 && own.returned_argument.is_none() && on_x87(own) == on_x87(callee)
 }
 
@@ -57,7 +63,9 @@ fn returns_result(function: &Function, block: Block, position: usize, own: &Plac
             if function[ret].op != Op::Ret {
                 return false;
             }
-            let on_edge = |&value: &Value| phis.contains(&value).then(|| function.phi_operand(value, block)).flatten().unwrap_or(value);
+            let on_edge = |&value: &Value| {
+                phis.contains(&value).then(|| function.phi_operand(value, block)).flatten().unwrap_or(value)
+            };
             function.args(ret).iter().map(on_edge).collect()
         }
         _ => return false,
@@ -65,7 +73,8 @@ fn returns_result(function: &Function, block: Block, position: usize, own: &Plac
     let is_result = |(index, &value): (usize, &Value)| {
         let is_piece = pieces.contains(&value) && function[value].detail == Detail::Index(index as u32);
         (value == call && index == 0 || is_piece)
-            && callee.results.get(index).map(|piece| piece.location) == own.results.get(index).map(|piece| piece.location)
+            && callee.results.get(index).map(|piece| piece.location)
+                == own.results.get(index).map(|piece| piece.location)
     };
     pieces.iter().all(|&piece| function[piece].op == Op::Piece) && returned.iter().enumerate().all(is_result)
 }

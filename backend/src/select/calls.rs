@@ -32,7 +32,8 @@ impl Selector<'_> {
     /// The register of each result, those for the x87 stack first, with its index; and how many those are.
     fn result_registers(&mut self, results: &[Piece]) -> (SmallVec<[(usize, Reg); 2]>, u8) {
         let on_x87 = results.iter().enumerate().filter(|(_, piece)| piece.location == Location::X87);
-        let mut registers: SmallVec<_> = on_x87.enumerate().map(|(nth, (index, _))| (index, x87_stand_in(nth))).collect();
+        let mut registers: SmallVec<_> =
+            on_x87.enumerate().map(|(nth, (index, _))| (index, x87_stand_in(nth))).collect();
         let x87_results = registers.len() as u8;
         if x87_results > 0 {
             self.shared_slot(SlotKind::Scratch);
@@ -84,14 +85,20 @@ impl Selector<'_> {
             untracked: attributes.contains(Attribute::NOCF_CHECK),
         };
         let own = &module.globals[function.id];
-        let repeats = call.tail && function.callee(inst) == Some(function.id) && !is_variadic && own.dso_local && !self.values.moves_stack
+        let repeats = call.tail
+            && function.callee(inst) == Some(function.id)
+            && !is_variadic
+            && own.dso_local
+            && !self.values.moves_stack
             && !matches!(own.linkage, Linkage::Weak | Linkage::LinkOnce);
 
         let mut operands = Operands::new();
         if !repeats {
             operands.push(match self.values.leaf(*callee) {
                 Some(Leaf::Near | Leaf::Far) => (Operand::Symbol(self.symbol(*callee), 0), Role::Read),
-                _ if call.tail || is_variadic => (Operand::Reg(self.register(*callee)?), Role::ReadFrom(self.sequences.callee_register())),
+                _ if call.tail || is_variadic => {
+                    (Operand::Reg(self.register(*callee)?), Role::ReadFrom(self.sequences.callee_register()))
+                }
                 _ => (Operand::Reg(self.register(*callee)?), Role::Read),
             });
         }
@@ -103,7 +110,11 @@ impl Selector<'_> {
         }
 
         let kind = CallKind { call, x87_results, returns_twice: attributes.contains(Attribute::RETURNS_TWICE) };
-        let pad = function.blocks[block].successors.get(1).filter(|_| function[inst].op == Op::Invoke).and_then(|&handler| self.landing_pad(handler));
+        let pad = function.blocks[block]
+            .successors
+            .get(1)
+            .filter(|_| function[inst].op == Op::Invoke)
+            .and_then(|&handler| self.landing_pad(handler));
         self.emit(
             match pad.map(|pad| function[pad].detail) {
                 Some(Detail::Pad(pad)) => Kind::Invoke(kind, pad),

@@ -26,7 +26,8 @@ impl Selector<'_> {
         }
         if let Some(pad) = self.landing_pad(block) {
             for index in 0..2 {
-                let reg = self.pieces.get(&(pad, index)).copied().unwrap_or_else(|| self.mir.new_register(Bank::General));
+                let reg =
+                    self.pieces.get(&(pad, index)).copied().unwrap_or_else(|| self.mir.new_register(Bank::General));
                 self.mir.passed.push(reg);
             }
         }
@@ -60,7 +61,8 @@ impl Selector<'_> {
             Op::JumpTable => {
                 let table = Operand::Symbol(self.mir.referents.id(Referent::Table(self.graph.tables[block])), 0);
                 let index = Operand::Reg(self.register(args[0])?);
-                let temporaries = [(); 2].map(|()| (Operand::Reg(self.mir.new_register(Bank::General)), Role::WriteEarly));
+                let temporaries =
+                    [(); 2].map(|()| (Operand::Reg(self.mir.new_register(Bank::General)), Role::WriteEarly));
                 self.emit(Kind::JumpTable, [(table, Role::Read), (index, Role::Read)].into_iter().chain(temporaries));
             }
             Op::IndirectBr if !data.successors.is_empty() => {

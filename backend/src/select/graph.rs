@@ -21,7 +21,11 @@ pub(super) struct Graph {
 
 impl Graph {
     pub fn new(function: &Function, order: &Order, is_demoted: bool, mir: &mut Mir) -> Self {
-        let mut graph = Self { sites: Vec::with_capacity(2 * order.blocks.len()), labels: SecondaryMap::with_capacity(function.blocks.len()), tables: SecondaryMap::new() };
+        let mut graph = Self {
+            sites: Vec::with_capacity(2 * order.blocks.len()),
+            labels: SecondaryMap::with_capacity(function.blocks.len()),
+            tables: SecondaryMap::new(),
+        };
         let mut last_from = SecondaryMap::<Block, Option<Block>>::with_capacity(function.blocks.len());
         for &from in &order.blocks {
             graph.labels[from] = Some(Label(graph.sites.len() as u32));
@@ -39,7 +43,8 @@ impl Graph {
 
         mir.blocks = vec![MirBlock::default(); graph.sites.len()];
         // Where each successor of the current block is entered, and its place among the distinct ones.
-        let mut entered = SecondaryMap::<Block, Option<(Block, Label, Option<usize>)>>::with_capacity(function.blocks.len());
+        let mut entered =
+            SecondaryMap::<Block, Option<(Block, Label, Option<usize>)>>::with_capacity(function.blocks.len());
         let mut taken = SecondaryMap::<Block, Option<Label>>::new();
         for &from in &order.blocks {
             let (own, estimate) = (graph.label(from), &order.estimates[from]);
@@ -49,10 +54,12 @@ impl Graph {
                 mir.blocks[label.index()].successors.push((graph.label(to), 1.0));
                 mir.blocks[label.index()].cold = estimate.cold || order.estimates[to].cold;
             }
-            let (mut block, mut table) = (MirBlock { frequency: estimate.frequency, cold: estimate.cold, ..MirBlock::default() }, Vec::new());
+            let (mut block, mut table) =
+                (MirBlock { frequency: estimate.frequency, cold: estimate.cold, ..MirBlock::default() }, Vec::new());
             let op = function.terminator(from).map(|last| function[last].op);
             for (index, &to) in function.blocks[from].successors.iter().enumerate() {
-                let (_, label, place) = entered[to].filter(|entry| entry.0 == from).unwrap_or((from, graph.label(to), None));
+                let (_, label, place) =
+                    entered[to].filter(|entry| entry.0 == from).unwrap_or((from, graph.label(to), None));
                 let place = place.unwrap_or_else(|| {
                     block.successors.push((label, 0.0));
                     block.successors.len() - 1
@@ -76,7 +83,12 @@ impl Graph {
         }
         // No branch can reach a block that is left out, so any address will do for it.
         let entry_of = |block| taken[block].or(graph.labels[block]).unwrap_or(Label(graph.sites.len() as u32 - 1));
-        mir.taken_blocks = function.blocks.iter().filter(|(_, data)| data.address_taken).map(|(block, _)| (block, entry_of(block))).collect();
+        mir.taken_blocks = function
+            .blocks
+            .iter()
+            .filter(|(_, data)| data.address_taken)
+            .map(|(block, _)| (block, entry_of(block)))
+            .collect();
         graph
     }
 

@@ -41,12 +41,18 @@ impl Selector<'_> {
         let mut operands = SmallVec::<[Operand; 4]>::new();
         for index in 0..form.outputs.len() {
             let bank = form.output_bank(index);
-            operands.push(Operand::Reg(if index == result { self.result_register(call, bank) } else { self.mir.new_register(bank) }));
+            operands.push(Operand::Reg(if index == result {
+                self.result_register(call, bank)
+            } else {
+                self.mir.new_register(bank)
+            }));
         }
         for (field, &argument) in form.inputs.iter().zip(arguments) {
             operands.push(match (field, self.values.constant(argument)) {
                 (Field::Imm(immediate), Some(value)) if immediate.admits(value as i64) => Operand::Imm(value as i64),
-                _ if field.bank() == Some(Bank::of(self.function[argument].ty)) => Operand::Reg(self.register(argument)?),
+                _ if field.bank() == Some(Bank::of(self.function[argument].ty)) => {
+                    Operand::Reg(self.register(argument)?)
+                }
                 _ => return self.unsupported(format_args!("this argument of `{name}`")),
             });
         }

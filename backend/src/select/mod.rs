@@ -14,11 +14,11 @@ use downright_ir::{Block, Detail, Error, Function, Module, Op, Origin, Value};
 use downright_isa::{Bank, Isa, Operand, Reg, Slot};
 use rustc_hash::FxHashMap;
 
+use crate::Options;
 use crate::mir::{Kind, Label, Mir, Role, SlotKind, indices};
 use crate::order::Order;
 use crate::prepare::Prepared;
 use crate::target::{self, Sequences};
-use crate::Options;
 use graph::{Graph, Site};
 use subject::Values;
 pub(crate) use subject::is_static_alloca;
@@ -89,7 +89,10 @@ impl Selector<'_> {
     fn block(&mut self, block: Block, label: Label) -> Result<(), Error> {
         let function = self.function;
         for &inst in function.blocks[block].insts.iter().rev() {
-            if self.values.is_needed(inst) || function.effects(self.module, inst).is_required() || self.is_tail_call(inst) {
+            if self.values.is_needed(inst)
+                || function.effects(self.module, inst).is_required()
+                || self.is_tail_call(inst)
+            {
                 self.origin = function[inst].origin;
                 self.values.select_at(inst);
                 self.in_order(|selector| selector.inst(inst, block, label))?;

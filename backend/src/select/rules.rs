@@ -3,7 +3,8 @@
 use downright_ir::{Detail, Error, Op, Symbol, Value};
 use downright_isa::{Address, Bank, Base, Field, Form, Index, Operand, Output, Reg, Slot, SymbolId};
 use downright_proofs::{
-    AddressTemplate, Argument, Class, Contract, Leaf, Match, Replacement, Source, Subject, Table, VariableId, VariableKind, View,
+    AddressTemplate, Argument, Class, Contract, Leaf, Match, Replacement, Source, Subject, Table, VariableId,
+    VariableKind, View,
 };
 use smallvec::SmallVec;
 
@@ -66,7 +67,12 @@ impl<'s> Selector<'s> {
     #[inline]
     fn best_match(&self, table: Table, value: Value, root: View<Value>) -> Result<Match<'s, Value>, Error> {
         self.options.rules.best_match(table, &self.values, value, &root).ok_or_else(|| {
-            let operand = self.function.args(value).first().map(|&first| self.function[first].ty).filter(|&ty| ty != root.principal);
+            let operand = self
+                .function
+                .args(value)
+                .first()
+                .map(|&first| self.function[first].ty)
+                .filter(|&ty| ty != root.principal);
             let of = operand.map_or(String::new(), |ty| format!(" of {ty}"));
             let (op, target) = (self.function[value].op.name(), self.options.target.name());
             Error::new(self.origin.line, format!("no proved rule lowers `{op}` at {}{of} for {target}", root.principal))
@@ -75,11 +81,14 @@ impl<'s> Selector<'s> {
 
     /// Emits a rule's instructions and gives its result, in `wanted` if the rule makes a new register for it.
     fn instantiate(&mut self, found: &Match<Value>, wanted: Option<Reg>, depth: u32) -> Result<Option<Operand>, Error> {
-        let Replacement::Machine(sequence) = &found.rule.replacement else { unreachable!("a lowering makes instructions") };
+        let Replacement::Machine(sequence) = &found.rule.replacement else {
+            unreachable!("a lowering makes instructions")
+        };
         let mut current = Instantiation { found, operands: SmallVec::new(), temporaries: SmallVec::new(), depth };
         current.operands.resize(found.rule.variables.len(), None);
         for (index, &bank) in (0..).zip(&sequence.temporaries) {
-            let is_result = matches!(sequence.result, Some(Argument::Reg(Source::Temporary(result))) if result == index);
+            let is_result =
+                matches!(sequence.result, Some(Argument::Reg(Source::Temporary(result))) if result == index);
             current.temporaries.push(wanted.filter(|_| is_result).unwrap_or_else(|| self.mir.new_register(bank)));
         }
 
@@ -97,12 +106,15 @@ impl<'s> Selector<'s> {
         let arguments = sequence.insts.iter().flat_map(|inst| &inst.inputs).chain(&sequence.result);
         for (input, argument) in inputs.iter_mut().zip(arguments) {
             if let (Operand::Cond(_), &Argument::Class { variable, inverted }) = (*input, argument) {
-                let Operand::Cond(cond) = self.variable(&mut current, variable)? else { unreachable!("the class gives a condition") };
+                let Operand::Cond(cond) = self.variable(&mut current, variable)? else {
+                    unreachable!("the class gives a condition")
+                };
                 *input = Operand::Cond(if inverted { cond.inverse() } else { cond });
             }
         }
 
-        let (mut temporaries, mut inputs) = (current.temporaries.iter().map(|&reg| Operand::Reg(reg)), inputs.iter().copied());
+        let (mut temporaries, mut inputs) =
+            (current.temporaries.iter().map(|&reg| Operand::Reg(reg)), inputs.iter().copied());
         for inst in &sequence.insts {
             let (form, rule) = (self.isa.form(inst.form), found.rule_id());
             let operands = temporaries.by_ref().take(form.outputs.len()).chain(inputs.by_ref().take(form.inputs.len()));
@@ -118,27 +130,43 @@ impl<'s> Selector<'s> {
 
     /// A condition class's operand is only a placeholder yet.
     #[inline]
-    fn operand(&mut self, current: &mut Instantiation, field: Option<&Field>, argument: &Argument) -> Result<Operand, Error> {
+    fn operand(
+        &mut self,
+        current: &mut Instantiation,
+        field: Option<&Field>,
+        argument: &Argument,
+    ) -> Result<Operand, Error> {
         let found = current.found;
         Ok(match (field, argument) {
-            (Some(Field::Symbol(_)), &Argument::Reg(Source::Variable(variable))) => Operand::Symbol(self.symbol(found.bound(variable)), 0),
+            (Some(Field::Symbol(_)), &Argument::Reg(Source::Variable(variable))) => {
+                Operand::Symbol(self.symbol(found.bound(variable)), 0)
+            }
             (_, &Argument::Reg(source)) => Operand::Reg(self.source(current, source)?),
             (_, Argument::Imm(value)) => Operand::Imm(found.evaluate(value) as i64),
             (_, &Argument::Cond(cond)) => Operand::Cond(cond),
             (_, &Argument::Class { variable, .. }) => match &found.rule.variable(variable).kind {
-                VariableKind::Class(Class { contract: Contract::Condition, .. }) => Operand::Cond(downright_isa::Cond(0)),
+                VariableKind::Class(Class { contract: Contract::Condition, .. }) => {
+                    Operand::Cond(downright_isa::Cond(0))
+                }
                 _ => self.variable(current, variable)?,
             },
             (_, Argument::Address(template)) => Operand::Mem(self.address(current, template)?),
-            (_, Argument::Symbol(variable, addend)) => Operand::Symbol(self.symbol(found.bound(*variable)), found.evaluate(addend) as i32),
+            (_, Argument::Symbol(variable, addend)) => {
+                Operand::Symbol(self.symbol(found.bound(*variable)), found.evaluate(addend) as i32)
+            }
             (_, Argument::Pool(value)) => {
-                let literal = self.mir.referents.id(Referent::Literal { bytes: (value.width() / 8) as u8, value: found.evaluate(value) });
+                let literal = self
+                    .mir
+                    .referents
+                    .id(Referent::Literal { bytes: (value.width() / 8) as u8, value: found.evaluate(value) });
                 match field {
                     Some(Field::Symbol(_)) => Operand::Symbol(literal, 0),
                     _ => Operand::Mem(Address { base: Base::Symbol(literal), index: None, offset: 0 }),
                 }
             }
-            (_, &Argument::Scratch(offset)) => Operand::Mem(Address::in_slot(self.shared_slot(SlotKind::Scratch), offset as i32)),
+            (_, &Argument::Scratch(offset)) => {
+                Operand::Mem(Address::in_slot(self.shared_slot(SlotKind::Scratch), offset as i32))
+            }
             (_, Argument::Target) => Operand::Target(0),
         })
     }
@@ -200,7 +228,9 @@ impl<'s> Selector<'s> {
             (_, None) => Base::None,
         };
         let index = match &template.index {
-            Some((source, extend, shift)) => Some(Index { reg: self.source(current, *source)?, extend: *extend, shift: found.evaluate(shift) as u8 }),
+            Some((source, extend, shift)) => {
+                Some(Index { reg: self.source(current, *source)?, extend: *extend, shift: found.evaluate(shift) as u8 })
+            }
             None => None,
         };
         Ok(Address { base, index, offset })

@@ -1,7 +1,8 @@
 //! The function as the matcher sees it from the instruction being selected.
 
 use downright_ir::{
-    Access, Block, Detail, Effects, EntityRef, Function, GlobalKind, Linkage, Module, Op, SecondaryMap, Shape, Symbol, Type, Value,
+    Access, Block, Detail, Effects, EntityRef, Function, GlobalKind, Linkage, Module, Op, SecondaryMap, Shape, Symbol,
+    Type, Value,
 };
 use downright_isa::{Reg, Slot};
 use downright_proofs::{Leaf, OpSet, Subject, View};
@@ -66,7 +67,18 @@ impl<'v> Values<'v> {
                 moves_stack |= function[inst].op == Op::Alloca && own.slot.is_none();
             }
         }
-        Self { module, function, facts, first_epochs, long_phis: FxHashMap::default(), block_epoch: 0, root_epoch: 0, loop_depth: 0, exclusive: true, moves_stack }
+        Self {
+            module,
+            function,
+            facts,
+            first_epochs,
+            long_phis: FxHashMap::default(),
+            block_epoch: 0,
+            root_epoch: 0,
+            loop_depth: 0,
+            exclusive: true,
+            moves_stack,
+        }
     }
 
     pub fn enter(&mut self, block: Block, loop_depth: u8) {
@@ -145,7 +157,8 @@ impl<'v> Values<'v> {
             || self.facts[value.index()].loop_depth >= self.loop_depth
             || matches!(op.shape(), Shape::IntTest | Shape::FloatTest)
             || op == Op::Alloca
-            || op == Op::PtrAdd && self.function.args(value).iter().any(|&arg| matches!(self.op(arg), Op::Const | Op::Area))
+            || op == Op::PtrAdd
+                && self.function.args(value).iter().any(|&arg| matches!(self.op(arg), Op::Const | Op::Area))
     }
 }
 
@@ -187,8 +200,13 @@ impl Subject for Values<'_> {
             Detail::Symbol(Symbol::Global(id)) => {
                 let global = &self.module.globals[id];
                 // A weak symbol may be null, and an ifunc's address is known only once the program runs.
-                let is_fixed = global.linkage != Linkage::ExternWeak && !matches!(global.kind, GlobalKind::IFunc { .. });
-                global.thread_local.is_none().then_some(if global.dso_local && is_fixed { Leaf::Near } else { Leaf::Far })
+                let is_fixed =
+                    global.linkage != Linkage::ExternWeak && !matches!(global.kind, GlobalKind::IFunc { .. });
+                global.thread_local.is_none().then_some(if global.dso_local && is_fixed {
+                    Leaf::Near
+                } else {
+                    Leaf::Far
+                })
             }
             Detail::Symbol(Symbol::Block(..)) => Some(Leaf::Near),
             Detail::Symbol(Symbol::Runtime(_)) => Some(Leaf::Far),
