@@ -1,7 +1,9 @@
 //! Downright's optimiser and legaliser.
 
+mod expand;
 mod legalise;
 mod optimise;
 
+pub use expand::{ExpandOptions, expand};
 pub use legalise::legalise;
 pub use optimise::{optimise, promote};

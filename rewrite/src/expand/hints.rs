@@ -1,0 +1,69 @@
+//! The intrinsics that ask the compiler what it knows, or tell it.
+
+use downright_ir::{Detail, GlobalKind, Linkage, Op, Symbol, Value};
+
+use super::Expander;
+use super::build::LIKELY;
+use super::intrinsic::Call;
+
+/// How far `llvm.objectsize` follows a pointer back.
+const MAX_STEPS: u32 = 32;
+
+impl Expander<'_> {
+    /// The weights of a `br` on the latest `llvm.expect`, or on its comparison with a constant.
+    pub(super) fn expected_weights(&self, branch: Value) -> Option<[u32; 2]> {
+        let (call, expected) = self.expectation?;
+        let condition = self.function.args(branch)[0];
+        let is_taken = match (self.function[condition].op, self.function.args(condition)) {
+            _ if condition == call => expected != 0,
+            (op @ (Op::Eq | Op::Ne), &[left, right]) if left == call => {
+                (self.function.constant(right)? == expected) == (op == Op::Eq)
+            }
+            _ => return None,
+        };
+        Some(if is_taken { LIKELY } else { [LIKELY[1], LIKELY[0]] })
+    }
+
+    /// Whether a value is a constant that needs no linker.
+    pub(super) fn is_manifest(&self, value: Value) -> bool {
+        match self.function[value].op {
+            Op::Aggregate => self.function.args(value).iter().all(|&member| self.is_manifest(member)),
+            op => matches!(op, Op::Const | Op::Zero | Op::Undef | Op::Poison),
+        }
+    }
+
+    pub(super) fn object_size(&mut self, call: &Call) -> Value {
+        let [is_lower_bound, null_is_unknown] = [1, 2].map(|index| self.function.constant(call.args[index]) == Some(1));
+        let pointer = self.function.args(call.inst)[1];
+        let is_null = self.function.constant(pointer) == Some(0);
+        let size = if is_null && !null_is_unknown { Some(0) } else { self.bytes_from(pointer) };
+        match size.filter(|size| size.checked_shr(call.ty.bits()).unwrap_or(0) == 0) {
+            Some(size) => self.constant(call.ty, size.into()),
+            None if is_lower_bound => self.constant(call.ty, 0),
+            None => self.all_ones(call.ty),
+        }
+    }
+
+    /// The bytes from a constant offset into a local or a variable, to its end.
+    fn bytes_from(&self, mut pointer: Value) -> Option<u64> {
+        let mut offset = 0u64;
+        for _ in 0..MAX_STEPS {
+            let (node, args) = (&self.function[pointer], self.function.args(pointer));
+            match (node.op, node.detail) {
+                (Op::Alloca, _) => return Some(self.alloca_bytes(pointer)?.saturating_sub(offset)),
+                (_, Detail::Symbol(Symbol::Global(global))) => {
+                    let global = &self.module.globals[global];
+                    // The linker may pick another definition, of another size.
+                    let is_final = matches!(global.kind, GlobalKind::Variable { initialiser: Some(_), .. })
+                        && !matches!(global.linkage, Linkage::Weak | Linkage::LinkOnce | Linkage::Common);
+                    return Some(self.module.layout(global.ty).filter(|_| is_final)?.size.saturating_sub(offset));
+                }
+                (Op::PtrAdd, _) => offset = offset.wrapping_add(self.function.constant(args[1])? as u64),
+                (Op::Bitcast, _) => {}
+                _ => return None,
+            }
+            pointer = args[0];
+        }
+        None
+    }
+}

@@ -1,0 +1,141 @@
+//! The stack protector: a secret between the locals and the return address, which is checked on the way out.
+
+use downright_ir::{Area, Attribute, Compound, Detail, Error, ModuleFlagValue, Op, Tail, Type, Value, intrinsic};
+use downright_proofs::Target;
+use rustc_hash::FxHashSet;
+
+use super::Expander;
+use super::build::{Callee, LIKELY, aligned, volatile};
+
+/// An address that is this many steps from its local counts as taken.
+const MAX_STEPS: u32 = 16;
+
+impl Expander<'_> {
+    /// Decides as LLVM does, except that an address which meets another in a `phi` or `select` counts as taken.
+    pub(super) fn wants_protector(&self) -> Result<bool, Error> {
+        let attributes = self.attributes;
+        if !attributes.has(Attribute::SSP | Attribute::SSPSTRONG | Attribute::SSPREQ)
+            || attributes.has(Attribute::NAKED)
+        {
+            return Ok(false);
+        }
+        let strong = attributes.has(Attribute::SSPSTRONG);
+        let least = match attributes.string("stack-protector-buffer-size") {
+            None => 8,
+            Some(size) => size.parse().map_err(|_| {
+                Error::new(self.module.globals[self.function.id].line, "`stack-protector-buffer-size` must be a number")
+            })?,
+        };
+        let mut seen = FxHashSet::default();
+        let wanted = attributes.has(Attribute::SSPREQ)
+            || self.function.insts().any(|inst| match self.function[inst].detail {
+                Detail::Alloca { element, .. } => match self.function.constant(self.function.args(inst)[0]) {
+                    Some(1) => self.holds_buffer(element, strong, least, &mut seen),
+                    Some(count) => strong || count >= least.into(),
+                    None => true,
+                },
+                _ => strong && self.takes_address(inst),
+            });
+        if wanted {
+            self.refuse_other_guards()?;
+        }
+        Ok(wanted)
+    }
+
+    pub(super) fn refuse_other_guards(&self) -> Result<(), Error> {
+        let usual = if self.options.target == Target::X86_64 { "tls" } else { "global" };
+        let mut settings = self.module.flags.iter().filter(|flag| flag.key.starts_with("stack-protector-guard"));
+        match settings.find(|flag| !matches!(&flag.value, ModuleFlagValue::String(value) if **value == *usual)) {
+            Some(flag) => Err(Error::unsupported(flag.line, format_args!("this setting of `{}`", flag.key))),
+            None => Ok(()),
+        }
+    }
+
+    /// `seen` has the structs that are known to hold none.
+    fn holds_buffer(&self, ty: Type, strong: bool, least: u64, seen: &mut FxHashSet<Type>) -> bool {
+        match self.module.types.compound(ty) {
+            None => false,
+            Some(&Compound::Array { length, element }) => strong || element == Type::I8 && length >= least,
+            Some(_) => {
+                seen.insert(ty)
+                    && self.module.types.contained(ty).any(|field| self.holds_buffer(field, strong, least, seen))
+            }
+        }
+    }
+
+    /// Whether an instruction does more with the address of a local than access it within its bounds.
+    fn takes_address(&self, inst: Value) -> bool {
+        let (function, args) = (&*self.function, self.function.args(inst));
+        let exceeds = |room: u64, ty: Type| self.module.store_size(ty).is_none_or(|size| size > room);
+        args.iter().enumerate().any(|(position, &arg)| {
+            let Some((room, steps)) = self.room_in_local(arg) else { return false };
+            match (function[inst].op, position) {
+                (Op::Load, _) => exceeds(room, function[inst].ty),
+                (Op::Store, 1) => exceeds(room, self.ty(args[0])),
+                (Op::CmpXchg | Op::AtomicRmw, 0) => exceeds(room, self.ty(args[1])),
+                (Op::PtrAdd, _) => steps == MAX_STEPS || function.constant(args[1]).is_none_or(|by| by >= room.into()),
+                (Op::Bitcast, _) => steps == MAX_STEPS,
+                (Op::Call, _) => !self
+                    .intrinsic_callee(inst)
+                    .and_then(|callee| intrinsic::stem(&self.module.globals[callee].name))
+                    .is_some_and(|stem| stem.starts_with("lifetime.")),
+                (op, _) => op != Op::Ret,
+            }
+        })
+    }
+
+    /// For a constant offset into a local: the bytes from there to its end, and the steps that lead there.
+    fn room_in_local(&self, mut pointer: Value) -> Option<(u64, u32)> {
+        let mut offset = 0u64;
+        for steps in 0..=MAX_STEPS {
+            let args = self.function.args(pointer);
+            match self.function[pointer].op {
+                Op::Alloca => return Some((self.alloca_bytes(pointer)?.saturating_sub(offset), steps)),
+                Op::PtrAdd => offset = offset.saturating_add(self.function.constant(args[1])? as u64),
+                Op::Bitcast => {}
+                _ => return None,
+            }
+            pointer = args[0];
+        }
+        None
+    }
+
+    /// Whether the canary must be checked before this instruction: a return, a `musttail` call, or a throw.
+    pub(super) fn leaves_frame(&self, inst: Value) -> bool {
+        match self.function[inst].op {
+            Op::Call | Op::Invoke => {
+                let (flags, _) = self.function.call_attributes(self.module, inst);
+                self.function.call_site(inst).tail == Tail::Must
+                    || flags.contains(Attribute::NORETURN) && !flags.contains(Attribute::NOUNWIND)
+            }
+            op => op == Op::Ret,
+        }
+    }
+
+    /// Reads the secret afresh, since a copy could be spilled to where an overflow reaches it.
+    pub(super) fn guard(&mut self) -> Value {
+        match self.options.target {
+            Target::X86_64 => self.call("llvm.stackguard", Callee::Ordered, Type::PTR, &[]),
+            Target::AArch64 => {
+                let guard = self.runtime("__stack_chk_guard");
+                self.load(Type::PTR, guard, volatile(aligned(8)))
+            }
+        }
+    }
+
+    pub(super) fn set_canary(&mut self) {
+        let (guard, canary) = (self.guard(), self.area(Area::Canary));
+        self.store(guard, canary, volatile(aligned(8)));
+    }
+
+    pub(super) fn check_canary(&mut self) {
+        let (guard, canary) = (self.guard(), self.area(Area::Canary));
+        let canary = self.load(Type::PTR, canary, volatile(aligned(8)));
+        let (is_intact, intact, smashed) = (self.binary(Op::Eq, guard, canary), self.new_block(), self.new_block());
+        self.branch(is_intact, intact, smashed, &LIKELY);
+        self.block = smashed;
+        self.call("__stack_chk_fail", Callee::Aborts, Type::VOID, &[]);
+        self.terminate(Op::Unreachable, &[], &[], &[]);
+        self.block = intact;
+    }
+}
