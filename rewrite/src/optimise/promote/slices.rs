@@ -3,7 +3,7 @@
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use downright_ir::cfg::Cfg;
-use downright_ir::{Block, Detail, Function, Module, Op, Type, Value};
+use downright_ir::{Block, Detail, Function, Module, Op, Type, Value, intrinsic};
 use smallvec::SmallVec;
 
 /// A local with more parts is better off in memory.
@@ -48,18 +48,16 @@ pub enum Bulk {
 
 impl Bulk {
     pub fn of(module: &Module, function: &Function, call: Value) -> Option<Self> {
-        let name = module.globals[function.callee(call)?].name.strip_prefix(b"llvm.")?;
-        if name.starts_with(b"lifetime.") {
+        let stem = intrinsic::stem(&module.globals[function.callee(call)?].name)?;
+        if let "lifetime.start" | "lifetime.end" = stem {
             return Some(Self::Lifetime);
         }
         let &[_, _, second, length, volatile] = function.args(call) else { return None };
         let length = u64::try_from(function.constant(length)?).ok().filter(|&length| length <= MAX_BULK_BYTES)?;
-        if function.constant(volatile)? != 0 {
-            None
-        } else if name.starts_with(b"memcpy.p") || name.starts_with(b"memmove.p") {
-            Some(Self::Copy(length))
-        } else {
-            (name.starts_with(b"memset.p") && function.constant(second)? == 0).then_some(Self::Clear(length))
+        match (stem, function.constant(second), function.constant(volatile)?) {
+            ("memcpy" | "memcpy.inline" | "memmove", _, 0) => Some(Self::Copy(length)),
+            ("memset" | "memset.inline", Some(0), 0) => Some(Self::Clear(length)),
+            _ => None,
         }
     }
 }
@@ -158,8 +156,8 @@ impl Locals {
                 self.share(from, to, length);
                 if round == COPY_ROUNDS {
                     self.fill(to, length);
-                    self.fill(from, length);
                     self.share(to, from, length);
+                    self.fill(from, length);
                 }
             }
         }
@@ -192,7 +190,8 @@ impl Locals {
         }
     }
 
-    /// Covers with integers the bytes that only copies touch.
+    /// Covers with integers the bytes that only copies touch. Like LLVM, this lets one poison byte stand for a whole
+    /// integer, which is harmless while the integer is only moved.
     fn fill(&mut self, pointer: Value, length: u64) {
         let Some(Place { local, offset: start }) = self.place(pointer) else { return };
         let (local, mut offset) = (&mut self.locals[local], start);
