@@ -185,7 +185,8 @@ impl Locals {
     /// Gives the bytes at `to` the slices of those at `from`.
     fn share(&mut self, from: Value, to: Value, length: u64) {
         let (Some(from), Some(to)) = (self.place(from), self.place(to)) else { return };
-        for slice in self.locals[from.local].slices[self.within(from, length)].to_vec() {
+        let slices = self.locals[from.local].slices[self.within(from, length)].to_vec();
+        for slice in slices {
             self.locals[to.local].insert(Slice { offset: slice.offset - from.offset + to.offset, ..slice });
         }
     }

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use quickcheck::Gen;
 
-const BLOCKS: u32 = 10;
+const BLOCKS: u32 = 16;
 
 const PRELUDE: &str = "
 @global = global [4 x i32] zeroinitializer
@@ -66,11 +66,13 @@ impl Generator {
 
     fn block(&mut self, block: u32) {
         self.line(format!("b{block}:"));
-        for _ in 0..self.below(3) * self.below(4) {
+        // Blocks that only switch on a variable invite threading.
+        let kind = if block == 0 { 0 } else { self.below(7) };
+        for _ in 0..if matches!(kind, 2..=4) { 0 } else { 1 + self.below(4) } {
             self.statement();
         }
-        let [first, second, third] = [(); 3].map(|()| BLOCKS.min(block + 1 + self.below(2) * self.below(4)));
-        let terminator = match self.below(6) {
+        let [first, second, third] = [(); 3].map(|()| BLOCKS.min(block + 1 + self.below(3)));
+        let terminator = match kind {
             0 => format!("br i1 {}, label %b{first}, label %b{second}", self.condition(2)),
             1 => {
                 let old = self.value("load i32, ptr %fuel".into());
@@ -79,12 +81,14 @@ impl Generator {
                 let more = self.value(format!("icmp sgt i32 {new}, 0"));
                 format!("br i1 {more}, label %b{}, label %b{first}", self.below(block + 1))
             }
-            2 | 3 => {
+            2..=4 => {
                 let exit = self.value("load i32, ptr %exit".into());
                 format!("switch i32 {exit}, label %b{first} [ i32 0, label %b{second} i32 1, label %b{third} ]")
             }
             _ => {
-                let (exit, condition) = (self.below(3), self.condition(0));
+                let (exit, bit) = (self.below(3), 1 << self.below(4));
+                let masked = self.value(format!("and i32 %input, {bit}"));
+                let condition = self.value(format!("icmp eq i32 {masked}, 0"));
                 format!("store i32 {exit}, ptr %exit\nbr i1 {condition}, label %b{first}, label %b{second}")
             }
         };

@@ -43,7 +43,7 @@ fn random_programs_keep_their_meaning() {
         let text = generate::program(seed);
         let source = downright_ir::read(text.as_bytes()).unwrap();
         let (module, functions) = optimised(&text, &RULES);
-        for input in [0, 1, 0xffff_ffff, 0x1234_5678 + u128::from(seed)] {
+        for input in [0, 5, 10, 0xffff_ffff, 0x1234_5678 + u128::from(seed)] {
             let Some(expected) = run::trace(&source, source.bodies.values().flatten().next().unwrap(), input) else {
                 continue;
             };
