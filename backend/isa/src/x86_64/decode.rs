@@ -178,7 +178,6 @@ impl<'b> Decoded<'b> {
                     .map(Operand::Mem)
             }
             (Kind::Mem, _) => plain_address(found).map(Operand::Mem),
-            (Kind::Thread, &yax::Operand::AbsoluteU32 { addr }) => Some(Operand::Imm((addr as i32).into())),
             (Kind::Imm(field), _) => immediate(found, arg.width).filter(|&value| field.admits(value)).map(Operand::Imm),
             (Kind::Target, _) if (arg.width == 8) == (self.bytes.len() == 2) => {
                 let distance = immediate(found, arg.width)? + self.bytes.len() as i64;
@@ -209,6 +208,10 @@ impl<'b> Decoded<'b> {
                 }
                 (Kind::Stack(index), _) => {
                     (found.next()? == yax::Operand::Register { reg: RegSpec::st(index) }).then_some(())?;
+                    continue;
+                }
+                (Kind::Thread(offset), _) => {
+                    (found.next()? == yax::Operand::AbsoluteU32 { addr: offset.into() }).then_some(())?;
                     continue;
                 }
                 (_, Site::Both) => {

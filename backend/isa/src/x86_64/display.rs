@@ -51,7 +51,7 @@ pub fn display(recipe: &Recipe, operands: &[Operand], symbol: &dyn Fn(SymbolId) 
             (Some(Operand::Imm(length)), _) if arg.site == Site::Length => return format!(".nops {length}"),
             (Some(Operand::Reg(reg)), _) => name(reg, arg.width.into()),
             (Some(Operand::Mem(at)), _) => format!("{}{}", size(arg), address(at, symbol)),
-            (Some(Operand::Imm(offset)), Kind::Thread) => format!("{}fs:[{offset}]", size(arg)),
+            (None, Kind::Thread(offset)) => format!("{}fs:[{offset}]", size(arg)),
             (Some(Operand::Imm(value)), _) => value.to_string(),
             (Some(Operand::Target(_)), _) => target.to_string(),
             (Some(Operand::Symbol(id, addend)), Kind::Symbol(link)) => {

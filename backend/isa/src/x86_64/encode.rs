@@ -167,13 +167,15 @@ pub fn encode(recipe: &Recipe, operands: &[Operand], code: &mut Code) {
     let mut parts =
         Parts { opcode: opcode.bytes, rex: if opcode.wide { REX_W } else { 0 }, reg: opcode.digit, ..Parts::default() };
     for arg in &recipe.args {
-        let Some(index) = recipe.operand_index(arg) else { continue };
+        let Some(index) = recipe.operand_index(arg) else {
+            if let Kind::Thread(offset) = arg.kind {
+                parts.address(Address { base: Base::None, index: None, offset: offset.into() });
+            }
+            continue;
+        };
         match (operands[index], arg.kind) {
             (Operand::Reg(reg), _) => parts.register(arg, reg.index()),
             (Operand::Mem(address), _) => parts.address(address),
-            (Operand::Imm(offset), Kind::Thread) => {
-                parts.address(Address { base: Base::None, index: None, offset: offset as i32 });
-            }
             (Operand::Imm(length), _) if arg.site == Site::Length => {
                 return code.bytes.extend_from_slice(NOPS[length as usize - 1]);
             }

@@ -21,8 +21,8 @@ pub enum Kind {
     Target,
     /// Memory at a symbol or, in the tail, the symbol's own value.
     Symbol(Link),
-    /// Memory at an immediate offset from the thread pointer.
-    Thread,
+    /// Memory at this offset from the thread pointer. It is no operand of the form.
+    Thread(u8),
     /// A register of the x87 stack. It is no operand of the form.
     Stack(u8),
 }
@@ -120,18 +120,17 @@ impl Arg {
 
     /// Whether the instruction reads or writes memory through it.
     pub fn is_access(self) -> bool {
-        matches!(self.kind, Kind::Mem | Kind::Symbol(_) | Kind::Thread) && self.site == Site::Rm && self.width > 0
+        matches!(self.kind, Kind::Mem | Kind::Symbol(_) | Kind::Thread(_)) && self.site == Site::Rm && self.width > 0
     }
 
     fn field(self) -> Option<Field> {
         Some(match self.kind {
             Kind::Reg(_) | Kind::Fixed(_) if self.flow == Flow::Written => return None,
-            Kind::Stack(_) => return None,
+            Kind::Stack(_) | Kind::Thread(_) => return None,
             Kind::Reg(bank) => Field::Reg(bank),
             Kind::Fixed(reg) => Field::Fixed(reg),
             Kind::Mem => Field::Mem(&ADDRESS),
             Kind::Imm(field) => Field::Imm(field),
-            Kind::Thread => Field::Imm(&SIMM32),
             Kind::Cond => Field::Cond,
             Kind::Target => Field::Target,
             Kind::Symbol(link) => Field::Symbol(link.symbol_use()),

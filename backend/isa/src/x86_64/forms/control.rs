@@ -19,15 +19,17 @@ pub fn add(table: &mut Table) {
     }
     table.entry(&["jmp"], Opcode::new(0xe9), &[target(32)]);
     table.entry(&["jmp", "short"], Opcode::new(0xeb), &[target(8)]);
-    for (name, direct, digit) in [("call", 0xe8, 2), ("jmp", 0xe9, 4)] {
+    for (name, untracked, direct, digit) in [("call", "notrack call", 0xe8, 2), ("jmp", "notrack jmp", 0xe9, 4)] {
         let indirect = Opcode::new(0xff).digit(digit);
         table.entry(&[name, "symbol"], Opcode::new(direct), &[symbol(Link::Plt32, Site::Tail, 32)]);
         table.entry(&[name, "got"], indirect, &[symbol(Link::GotPcRelX, Site::Rm, 64)]);
         table.entry(&[name, "reg"], indirect, &[Arg::rm(64)]);
+        // Its target needs no `endbr64`.
+        table.entry(&[name, "notrack"], indirect.prefix(0x3e), &[Arg::rm(64)]).spelled(untracked);
     }
-    // Its target needs no `endbr64`.
-    table.entry(&["jmp", "notrack"], Opcode::new(0xff).digit(4).prefix(0x3e), &[Arg::rm(64)]).spelled("notrack jmp");
-    for (name, opcode) in [("ret", 0xc3), ("leave", 0xc9), ("ud2", 0x0f0b), ("int3", 0xcc)] {
+    for (name, opcode) in
+        [("ret", 0xc3), ("leave", 0xc9), ("ud2", 0x0f0b), ("int3", 0xcc), ("lfence", 0x0faee8), ("sfence", 0x0faef8)]
+    {
         table.entry(&[name], Opcode::new(opcode), &[]);
     }
     table.entry(&["endbr64"], Opcode::new(0x0f1efa).prefix(0xf3), &[]);
@@ -38,8 +40,10 @@ pub fn add(table: &mut Table) {
     table.entry(&["pop"], Opcode::new(0x58), &[reg.at(Site::Opcode).written()]);
 
     let wide = |opcode| Opcode::sized(opcode, 64);
-    let thread = Arg::new(Kind::Thread, Site::Rm, 64);
-    table.entry(&["mov", "thread"], wide(0x8b).prefix(0x64), &[reg.written(), thread]);
+    for (name, offset) in [("thread_pointer", 0), ("stack_guard", 0x28)] {
+        let args = [reg.written(), Arg::new(Kind::Thread(offset), Site::Rm, 64)];
+        table.entry(&["mov", name], wide(0x8b).prefix(0x64), &args);
+    }
     table.entry(&["add", "tpoff"], wide(0x81), &[Arg::rm(64).updated(), symbol(Link::TpOff32, Site::Tail, 32)]);
     table.entry(&["add", "gottpoff"], wide(0x03), &[reg.updated(), symbol(Link::GotTpOff, Site::Rm, 64)]);
     // The linker may rewrite these two as one, and needs their padding to do it.
