@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use downright_ir::{Align, Area, Block, Origin, PadId, TlsModel};
+use downright_ir::{Align, Area, Block, FloatFormat, Origin, PadId, TlsModel};
 use downright_isa::{Bank, FormId, Operand, Reg, Slot, SymbolId};
 use downright_proofs::RuleId;
 use rustc_hash::FxHashMap;
@@ -108,15 +108,18 @@ pub(crate) enum Kind {
     Repeat,
     /// The results for the x87 stack, then the others.
     Return {
-        x87_results: u8,
+        x87_results: X87Results,
     },
     Unreachable,
 }
 
+/// The format of each result on the x87 stack, from the top.
+pub(crate) type X87Results = [Option<FloatFormat>; 2];
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct CallKind {
     pub call: Call,
-    pub x87_results: u8,
+    pub x87_results: X87Results,
     pub returns_twice: bool,
 }
 

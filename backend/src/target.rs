@@ -1,6 +1,6 @@
 //! What each target writes by hand: moves, frames, calls and jumps. All that computes a value comes from rules.
 
-use downright_ir::{Align, AttributeSet, Module, Signature, TlsModel};
+use downright_ir::{Align, AttributeSet, FloatFormat, Module, Signature, TlsModel};
 use downright_isa::{Address, AddressMode, Code, FormId, Inst, Operand, Reg, SymbolId, Target};
 
 use crate::Hardening;
@@ -104,11 +104,11 @@ pub(crate) trait Sequences: Sync {
     }
 
     /// Pops the x87 stack into a vector register, through 16 bytes at `scratch`.
-    fn pop_x87(&self, _: &mut Assembler, _to: Reg, _scratch: Address) {
+    fn pop_x87(&self, _: &mut Assembler, _to: Reg, _: FloatFormat, _scratch: Address) {
         unreachable!("the convention puts nothing on the x87 stack");
     }
 
-    fn push_x87(&self, _: &mut Assembler, _from: Reg, _scratch: Address) {
+    fn push_x87(&self, _: &mut Assembler, _from: Reg, _: FloatFormat, _scratch: Address) {
         unreachable!("the convention puts nothing on the x87 stack");
     }
 

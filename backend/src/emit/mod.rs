@@ -202,7 +202,9 @@ impl Emitter<'_> {
                 if returns_twice {
                     self.mark(out, Arrival::Jump);
                 }
-                (1..=x87_results.into()).for_each(|index| sequences.pop_x87(out, reg(index), self.scratch()));
+                for (index, format) in (1..).zip(x87_results.into_iter().flatten()) {
+                    sequences.pop_x87(out, reg(index), format, self.scratch());
+                }
             }
             (Kind::ThreadLocal(model), &[_, Operand::Symbol(symbol, _), ref temporary @ ..]) => {
                 sequences.thread_local(out, reg(0), temporary.first().copied().map(register), symbol, model);
@@ -217,7 +219,9 @@ impl Emitter<'_> {
             (Kind::TailCall(call), _) => self.leave(out, |out| sequences.call(out, operands[0], call, frame.hardening)),
             (Kind::Repeat, _) => out.branch(sequences.jump(), &[], body),
             (Kind::Return { x87_results }, _) => {
-                (0..x87_results.into()).rev().for_each(|index| sequences.push_x87(out, reg(index), self.scratch()));
+                for (index, format) in x87_results.into_iter().enumerate().rev() {
+                    format.into_iter().for_each(|format| sequences.push_x87(out, reg(index), format, self.scratch()));
+                }
                 self.leave(out, |out| sequences.ret(out));
             }
             (Kind::Unreachable, _) => out.inst(sequences.intrinsic("llvm.trap").expect("every target can trap").0, &[]),

@@ -6,7 +6,7 @@ use downright_proofs::{Leaf, Subject};
 use smallvec::SmallVec;
 
 use super::Selector;
-use crate::mir::{CallKind, Kind, Role, SlotKind};
+use crate::mir::{CallKind, Kind, Role, SlotKind, X87Results};
 use crate::prepare::intrinsic_name;
 use crate::target::Call;
 
@@ -29,13 +29,13 @@ impl Selector<'_> {
         self.emit(Kind::Entry, operands);
     }
 
-    /// The register of each result, those for the x87 stack first, with its index; and how many those are.
-    fn result_registers(&mut self, results: &[Piece]) -> (SmallVec<[(usize, Reg); 2]>, u8) {
+    /// The register of each result, those for the x87 stack first, with its index; and the formats of those.
+    fn result_registers(&mut self, results: &[Piece]) -> (SmallVec<[(usize, Reg); 2]>, X87Results) {
         let on_x87 = results.iter().enumerate().filter(|(_, piece)| piece.location == Location::X87);
-        let mut registers: SmallVec<_> =
+        let mut registers: SmallVec<[(usize, Reg); 2]> =
             on_x87.enumerate().map(|(nth, (index, _))| (index, x87_stand_in(nth))).collect();
-        let x87_results = registers.len() as u8;
-        if x87_results > 0 {
+        let x87_results = [0, 1].map(|nth| registers.get(nth).and_then(|&(index, _)| results[index].ty.float_format()));
+        if !registers.is_empty() {
             self.shared_slot(SlotKind::Scratch);
         }
         for (index, piece) in results.iter().enumerate() {
@@ -102,7 +102,8 @@ impl Selector<'_> {
                 _ => (Operand::Reg(self.register(*callee)?), Role::Read),
             });
         }
-        let x87_results = if call.tail { 0 } else { self.define_results(inst, &placement.results, &mut operands) };
+        let x87_results =
+            if call.tail { [None; 2] } else { self.define_results(inst, &placement.results, &mut operands) };
         for (&argument, piece) in arguments.iter().zip(&placement.arguments) {
             if let Location::Reg(reg) = piece.location {
                 operands.push((Operand::Reg(self.register(argument)?), Role::ReadFrom(reg)));
@@ -127,12 +128,13 @@ impl Selector<'_> {
         Ok(())
     }
 
-    /// Adds the results that are needed, and all on the x87 stack, since those must be popped. Tells how many they are.
-    fn define_results(&mut self, call: Value, results: &[Piece], operands: &mut Operands) -> u8 {
+    /// Adds the results that are needed, and all on the x87 stack, since those must be popped. Gives their formats.
+    fn define_results(&mut self, call: Value, results: &[Piece], operands: &mut Operands) -> X87Results {
         let (registers, x87_results) = self.result_registers(results);
-        for (position, &(index, from)) in registers.iter().enumerate() {
+        for (index, from) in registers {
             let needed = self.values.register_mut(call).or_else(|| self.pieces.get(&(call, index as u32)).copied());
-            let reg = needed.or_else(|| (position < x87_results.into()).then(|| self.mir.new_register(Bank::Vector)));
+            let reg = needed
+                .or_else(|| (results[index].location == Location::X87).then(|| self.mir.new_register(Bank::Vector)));
             operands.extend(reg.map(|reg| (Operand::Reg(reg), Role::WriteTo(from))));
         }
         if self.function[call].op == Op::Invoke {

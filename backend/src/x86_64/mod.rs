@@ -1,5 +1,212 @@
-//! The hand-written sequences of x86_64.
+//! The hand-written sequences of x86-64.
 
-pub(crate) fn sequences() -> &'static dyn crate::target::Sequences {
-    unimplemented!()
+mod forms;
+mod frame;
+
+use std::sync::LazyLock;
+
+use downright_ir::{Align, AttributeSet, FloatFormat, Module, Signature, TlsModel};
+use downright_isa::x86_64::registers::{R11, RAX, RDI};
+use downright_isa::{
+    Address, AddressMode, Bank, Base, Code, Extend, FormId, Index, Inst, Isa, Operand, Reg, SymbolId, x86_64,
+};
+
+use crate::Hardening;
+use crate::emit::Assembler;
+use crate::target::{Arrival, Bases, Call, Frame, Sequences};
+use forms::{Forms, Transfers, find};
+
+const SHORT_BRANCH_BYTES: u32 = 2;
+const LONGEST_NOP: u32 = 9;
+
+pub(crate) fn sequences() -> &'static dyn Sequences {
+    static SEQUENCES: LazyLock<X86_64> = LazyLock::new(|| X86_64 {
+        isa: x86_64::isa(),
+        forms: Forms::new(),
+        calls: Transfers::new("call"),
+        jumps: Transfers::new("jmp"),
+    });
+    &*SEQUENCES
+}
+
+struct X86_64 {
+    isa: &'static dyn Isa,
+    forms: Forms,
+    calls: Transfers,
+    jumps: Transfers,
+}
+
+/// The form that moves a whole register of this one's bank.
+fn by_bank(reg: Reg, general: FormId, vector: FormId) -> FormId {
+    if reg.bank() == Bank::General { general } else { vector }
+}
+
+impl Sequences for X86_64 {
+    fn copy(&self, out: &mut Assembler, to: Reg, from: Reg) {
+        out.inst(by_bank(to, self.forms.copy, self.forms.copy_vector), &[Operand::Reg(to), Operand::Reg(from)]);
+    }
+
+    fn load(&self, out: &mut Assembler, to: Reg, from: Address) {
+        out.inst(by_bank(to, self.forms.load, self.forms.load_vector), &[Operand::Reg(to), Operand::Mem(from)]);
+    }
+
+    fn store(&self, out: &mut Assembler, to: Address, from: Reg) {
+        out.inst(by_bank(from, self.forms.store, self.forms.store_vector), &[Operand::Mem(to), Operand::Reg(from)]);
+    }
+
+    /// A displacement spans any frame.
+    fn reach(&self, _: &mut Assembler, address: Address, _: &AddressMode) -> Address {
+        address
+    }
+
+    fn bases(&self, frame: &Frame) -> Bases {
+        frame::bases(frame)
+    }
+
+    fn prologue(&self, out: &mut Assembler, frame: &Frame) {
+        self.forms.prologue(out, frame);
+    }
+
+    fn epilogue(&self, out: &mut Assembler, frame: &Frame) {
+        self.forms.epilogue(out, frame);
+    }
+
+    fn ret(&self, out: &mut Assembler) {
+        out.inst(self.forms.ret, &[]);
+    }
+
+    fn call(&self, out: &mut Assembler, callee: Operand, call: Call, hardening: Hardening) {
+        match call.vector_arguments {
+            Some(0) => out.inst(self.forms.zero, &[Operand::Reg(RAX)]),
+            Some(count) => out.inst(self.forms.constant, &[Operand::Reg(RAX), Operand::Imm(count.into())]),
+            None => {}
+        }
+        let transfers = if call.tail { &self.jumps } else { &self.calls };
+        let form = match callee {
+            Operand::Reg(_) if call.untracked && hardening.mark_targets => transfers.untracked,
+            Operand::Reg(_) => transfers.register,
+            _ if call.through_got => transfers.got,
+            _ => transfers.symbol,
+        };
+        out.inst(form, &[callee]);
+    }
+
+    fn callee_register(&self) -> Reg {
+        R11
+    }
+
+    fn check_signature(&self, module: &Module, signature: &Signature, attributes: &AttributeSet) -> Result<(), String> {
+        x86_64::refuse_wide_vectors(module, signature, attributes)
+    }
+
+    fn pop_x87(&self, out: &mut Assembler, to: Reg, format: FloatFormat, scratch: Address) {
+        out.inst(find(&format!("fstp.{}", format.keyword()), "m"), &[Operand::Mem(scratch)]);
+        self.load(out, to, scratch);
+    }
+
+    fn push_x87(&self, out: &mut Assembler, from: Reg, format: FloatFormat, scratch: Address) {
+        self.store(out, scratch, from);
+        out.inst(find(&format!("fld.{}", format.keyword()), "m"), &[Operand::Mem(scratch)]);
+    }
+
+    fn thread_local(&self, out: &mut Assembler, to: Reg, _: Option<Reg>, symbol: SymbolId, model: TlsModel) {
+        let (to, variable) = (Operand::Reg(to), Operand::Symbol(symbol, 0));
+        if model <= TlsModel::LocalDynamic {
+            let resolver = out.runtime("__tls_get_addr");
+            out.inst(find("lea.tlsgd", "o"), &[Operand::Reg(RDI), variable]);
+            out.inst(find("call.tlsgd", "o"), &[Operand::Symbol(resolver, 0)]);
+        } else {
+            out.inst(find("mov.thread_pointer", ""), &[to]);
+            let add = if model == TlsModel::LocalExec { "add.tpoff" } else { "add.gottpoff" };
+            out.inst(find(add, "ro"), &[to, to, variable]);
+        }
+    }
+
+    fn allocate(&self, out: &mut Assembler, to: Reg, temporary: Reg, bytes: Reg, frame: &Frame) {
+        self.forms.allocate(out, to, temporary, bytes, frame);
+    }
+
+    fn intrinsic(&self, name: &str) -> Option<(FormId, usize)> {
+        let form = match name {
+            "llvm.trap" => "ud2",
+            "llvm.debugtrap" => "int3",
+            "llvm.stackguard" => "mov.stack_guard",
+            "llvm.thread.pointer" => "mov.thread_pointer",
+            "llvm.x86.sse2.pause" => "pause",
+            "llvm.x86.sse2.mfence" => "mfence",
+            "llvm.x86.sse2.lfence" => "lfence",
+            "llvm.x86.sse.sfence" => "sfence",
+            _ => return None,
+        };
+        Some((find(form, ""), 0))
+    }
+
+    /// A jump through a table is untracked, since its targets are read-only.
+    fn landing_mark(&self, out: &mut Assembler, arrival: Arrival) {
+        if arrival != Arrival::JumpTable {
+            out.inst(self.forms.endbr64, &[]);
+        }
+    }
+
+    fn jump_table(
+        &self,
+        out: &mut Assembler,
+        table: SymbolId,
+        index: Reg,
+        temporaries: [Reg; 2],
+        hardening: Hardening,
+    ) {
+        let [start, target] = temporaries.map(Operand::Reg);
+        let index = Some(Index { reg: index, extend: Extend::Whole, shift: 2 });
+        out.inst(self.forms.lea, &[start, Operand::Mem(Address { base: Base::Symbol(table), index: None, offset: 0 })]);
+        out.inst(
+            self.forms.load_distance,
+            &[target, Operand::Mem(Address { index, ..Address::at(temporaries[0], 0) })],
+        );
+        out.inst(self.forms.add, &[target, target, start]);
+        out.inst(if hardening.mark_targets { self.jumps.untracked } else { self.jumps.register }, &[target]);
+    }
+
+    fn indirect_jump(&self, out: &mut Assembler, address: Reg) {
+        out.inst(self.jumps.register, &[Operand::Reg(address)]);
+    }
+
+    fn jump(&self) -> FormId {
+        self.forms.jump
+    }
+
+    fn invert(&self, branch: &mut Inst) {
+        let [Operand::Cond(cond)] = &mut branch.operands[..] else { unreachable!("a branch has just a condition") };
+        *cond = cond.inverse();
+    }
+
+    fn branch_size(&self, branch: FormId, distance: i64) -> Option<u32> {
+        if i8::try_from(distance - i64::from(SHORT_BRANCH_BYTES)).is_ok() {
+            return Some(SHORT_BRANCH_BYTES);
+        }
+        let near = if branch == self.forms.jump { 5 } else { 6 };
+        (i32::try_from(distance).is_ok() && i32::try_from(distance - 6).is_ok()).then_some(near)
+    }
+
+    fn encode_branch(&self, branch: &Inst, distance: i32, size: u32, code: &mut Code) {
+        let (target, is_short) = (Operand::Target(distance), size == SHORT_BRANCH_BYTES);
+        match branch.operands[..] {
+            [cond] => self.isa.encode(
+                if is_short { self.forms.short_branch } else { self.forms.branch },
+                &[cond, target],
+                code,
+            ),
+            _ => self.isa.encode(if is_short { self.forms.short_jump } else { self.forms.jump }, &[target], code),
+        }
+    }
+
+    fn pad(&self, bytes: u32, code: &mut Code) {
+        for done in (0..bytes).step_by(LONGEST_NOP as usize) {
+            self.isa.encode(self.forms.nop, &[Operand::Imm((bytes - done).min(LONGEST_NOP).into())], code);
+        }
+    }
+
+    fn code_alignment(&self) -> (Align, Align) {
+        (Align::ONE, Align::covering(16))
+    }
 }
