@@ -215,7 +215,8 @@ pub(super) fn rank(rule: &Rule) -> (i32, Reverse<i32>, Ordering, String) {
         let (saved, asked) = match tree {
             Tree::Operation(operation) => {
                 ordering = ordering.max(operation.atomicity.ordering);
-                (2, 4 + operation.flags.bits().count_ones() as i32)
+                // A product would cost more than most operations if it were left to a rule of its own.
+                (if matches!(operation.op, Op::Mul | Op::FMul) { 5 } else { 2 }, 4 + operation.flags.bits().count_ones() as i32)
             }
             Tree::Variable(id) => match &rule.variable(*id).kind {
                 VariableKind::Value => (0, 0),
