@@ -2,7 +2,6 @@
 
 use yaxpeax_arm::armv8::a64::Opcode::*;
 
-use super::fields::UIMM16;
 use super::integer::{SIZES, condition, input};
 use super::part::Part::*;
 use super::part::{RD, RN, Specifier, X};
@@ -34,7 +33,10 @@ pub fn define(table: &mut Table) {
     table.add(&["blr"], BLR, 0xd63f_0000, &[In(X, RN)]);
     table.add(&["ret"], RET, 0xd65f_0000, &[In(X, RN)]);
     table.add(&["adr"], ADR, 0x1000_0000, &[Out(X, RD), ByteTarget]);
-    table.add(&["brk"], BRK, 0xd420_0000, &[Unsigned(&UIMM16, 5)]);
+    for (purpose, number, text) in [("trap", 1, "#1"), ("debug", 0xf000, "#0xf000")] {
+        table.add(&["brk", purpose], BRK, 0xd420_0000 | u32::from(number) << 5, &[Implied(number), Text(text)]);
+    }
+    table.add(&["isb"], ISB, 0xd503_3fdf, &[Implied(15)]);
 
     let hint = |number: u16| 0xd503_201f | u32::from(number) << 5;
     table.add(&["nop"], HINT, hint(0), &[Implied(0), Implied(0)]);

@@ -41,10 +41,16 @@ fn carry_nan<'d>(result: Float<'d>, operands: &[Float<'d>]) -> Bits<'d> {
     first(Float::is_signalling, first(Float::is_nan, result.bits))
 }
 
+/// The result of arithmetic, with the right NaN. Testing the result first spares proofs the theory of floats.
+fn computed<'d>(result: Float<'d>, operands: &[Float<'d>]) -> Bits<'d> {
+    result.is_nan().select(carry_nan(result.default_nan(), operands), result.bits)
+}
+
 fn fused<'d>(a: Float<'d>, b: Float<'d>, addend: Float<'d>) -> Bits<'d> {
     let invalid = a.is_zero() & b.is_infinite() | a.is_infinite() & b.is_zero();
-    let carried = carry_nan(a.compute(FloatOp::Fma, &[b, addend]), &[addend, a, b]);
-    (invalid & !addend.is_signalling()).select(a.default_nan().bits, carried)
+    let (result, default) = (a.compute(FloatOp::Fma, &[b, addend]), a.default_nan());
+    let nan = (invalid & !addend.is_signalling()).select(default.bits, carry_nan(default, &[addend, a, b]));
+    result.is_nan().select(nan, result.bits)
 }
 
 fn arithmetic(table: &mut Table, format: FloatFormat, field: u32) {
@@ -65,7 +71,7 @@ fn arithmetic(table: &mut Table, format: FloatFormat, field: u32) {
     ] {
         table.add(&[name, ty], opcode, one | op << 15, &[rd, rn]).cost(cost).means(bits, move |m| {
             let [a] = floats(m, format);
-            give(m, carry_nan(a.compute(compute, &[]), &[a]));
+            give(m, computed(a.compute(compute, &[]), &[a]));
         });
     }
     for (name, opcode, op, compute, cost) in [
@@ -77,7 +83,7 @@ fn arithmetic(table: &mut Table, format: FloatFormat, field: u32) {
     ] {
         table.add(&[name, ty], opcode, two | op << 12, &[rd, rn, rm]).cost(cost).means(bits, move |m| {
             let [a, b] = floats(m, format);
-            let result = carry_nan(a.compute(compute, &[b]), &[a, b]);
+            let result = computed(a.compute(compute, &[b]), &[a, b]);
             give(m, if opcode == FNMUL { negate(result.as_float(format)).bits } else { result });
         });
     }

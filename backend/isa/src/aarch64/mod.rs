@@ -21,7 +21,7 @@ use downright_ir::semantics::Bits;
 use downright_ir::{Module, Signature};
 
 use crate::{
-    Bank, Code, Flags, Form, FormId, Immediate, Inst, Isa, Operand, Placement, Reg, Registers, Relocation, SymbolId,
+    Bank, Code, Cond, Flags, Form, FormId, Immediate, Inst, Isa, Operand, Placement, Reg, Registers, Relocation, SymbolId,
 };
 use table::Table;
 
@@ -34,6 +34,9 @@ pub const LR: Reg = Reg::general(30);
 pub const SP: Reg = Reg::general(31);
 /// It shares its encoding with [`SP`]; each operand of an instruction can name only one of the two.
 pub const ZR: Reg = Reg::general(32);
+
+pub const NOT_EQUAL: Cond = Cond(1);
+pub const NOT_HIGHER: Cond = Cond(9);
 
 /// `al` and `nv` are left out, since they are not each other's opposite.
 const CONDITIONS: [&str; 14] = ["eq", "ne", "hs", "lo", "mi", "pl", "vs", "vc", "hi", "ls", "ge", "lt", "gt", "le"];
