@@ -214,7 +214,11 @@ impl Sequences for Forms {
 
     fn branch_size(&self, branch: FormId, distance: i64) -> Option<u32> {
         let reaches = |branch, distance: i64| matches!(distance >> (self.reach_bits(branch) - 1), 0 | -1);
-        if reaches(branch, distance) { Some(4) } else { (branch != self.b && reaches(self.b, distance - 4)).then_some(8) }
+        if reaches(branch, distance) {
+            Some(4)
+        } else {
+            (branch != self.b && reaches(self.b, distance - 4)).then_some(8)
+        }
     }
 
     fn encode_branch(&self, branch: &Inst, distance: i32, size: u32, code: &mut Code) {

@@ -21,7 +21,8 @@ use downright_ir::semantics::Bits;
 use downright_ir::{Module, Signature};
 
 use crate::{
-    Bank, Code, Cond, Flags, Form, FormId, Immediate, Inst, Isa, Operand, Placement, Reg, Registers, Relocation, SymbolId,
+    Bank, Code, Cond, Flags, Form, FormId, Immediate, Inst, Isa, Operand, Placement, Reg, Registers, Relocation,
+    SymbolId,
 };
 use table::Table;
 
