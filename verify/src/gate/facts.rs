@@ -14,7 +14,9 @@ enum Property {
     Swapped,
     /// It has no undefined behaviour and no choice that [`Op::effects`] leaves out.
     Effects,
-    /// [`known::transfer`] describes the result.
+    /// Dropping flags refines it.
+    Flags,
+    /// [`known::transfer`] describes the result without flags, and so with them.
     KnownBits,
 }
 
@@ -32,6 +34,7 @@ impl fmt::Display for Fact {
         let property = match self.property {
             Property::Swapped => "swapping",
             Property::Effects => "effects",
+            Property::Flags => "flags",
             Property::KnownBits => "known bits",
         };
         let operands = Vec::from_iter(self.operands.iter().map(Type::to_string)).join(", ");
@@ -84,6 +87,7 @@ impl Fact {
                 let properties = [
                     op.swapped().map(|_| Property::Swapped),
                     Some(Property::Effects),
+                    (!op.allowed_flags().is_empty()).then_some(Property::Flags),
                     (known::OPERATIONS.contains(&op) && from.is_int()).then_some(Property::KnownBits),
                 ];
                 let fact = |property| Self { property, op, operands: operands.clone(), result };
@@ -113,37 +117,49 @@ impl Fact {
             inputs: inputs.collect(),
             outputs: Vec::new(),
         };
-        let known = (self.property == Property::KnownBits).then(|| self.known_bits(&operands, &mut obligation));
+        let choices = Choices { domain, made: RefCell::default(), next: Cell::new(0) };
+        let run = |flags| choices.evaluate(self.op, flags, self.result, &operands);
+        let with_any_flags =
+            |holds: &dyn Fn(Flags) -> Bits<'d>| self.flags().fold(domain.truth(true), |all, flags| all & holds(flags));
+        let refines =
+            |new: Outcome<'d>, old: Outcome<'d>| old.undefined | !new.undefined & old.value.is_refined_by(new.value);
+        let lacks = |effect| domain.truth(!self.op.effects().contains(effect));
 
-        let mut claim = |failure: &str, holds| obligation.claims.push(Claim { failure: failure.into(), holds });
-        for flags in self.flags() {
-            let choices = Choices { domain, made: RefCell::default(), next: Cell::new(0) };
-            let Outcome { value, undefined } = choices.evaluate(self.op, flags, self.result, &operands);
-            match self.property {
-                Property::Swapped => {
-                    let mut exchanged = operands.clone();
-                    exchanged.swap(0, 1);
-                    let swapped = self.op.swapped().expect("the fact is of an operation that swaps");
-                    let other = choices.evaluate(swapped, flags, self.result, &exchanged);
-                    let same = value.is_refined_by(other.value) & other.value.is_refined_by(value);
-                    claim("the swapped operation differs", same & undefined.equals(other.undefined));
-                }
-                Property::Effects => {
-                    let effects = self.op.effects();
-                    let may_trap = domain.truth(effects.contains(Effects::MAY_TRAP));
-                    claim("it is undefined behaviour, though it may be speculated", may_trap | !undefined);
-                    let chooses = !choices.made.borrow().is_empty();
-                    claim(
-                        "it chooses, though it may be duplicated",
-                        domain.truth(effects.contains(Effects::CHOOSES) || !chooses),
-                    );
-                }
-                Property::KnownBits => {
-                    let described = known.flatten().map_or(domain.truth(false), |known| known.describes(value.bits));
-                    claim("the result lacks a bit that it is known to have", value.poison | described);
-                }
+        let claims = match self.property {
+            Property::Swapped => {
+                let swapped = self.op.swapped().expect("the fact is of an operation that swaps");
+                let mut exchanged = operands.clone();
+                exchanged.swap(0, 1);
+                let same = |flags| {
+                    let (one, other) = (run(flags), choices.evaluate(swapped, flags, self.result, &exchanged));
+                    refines(one, other) & refines(other, one)
+                };
+                vec![("the swapped operation differs", with_any_flags(&same))]
             }
-        }
+            Property::Effects => {
+                let defined = with_any_flags(&|flags| !run(flags).undefined);
+                let determined = domain.truth(choices.made.borrow().is_empty());
+                vec![
+                    (
+                        "it is undefined behaviour, though it may be speculated",
+                        lacks(Effects::MAY_TRAP).implies(defined),
+                    ),
+                    ("it chooses, though it may be duplicated", lacks(Effects::CHOOSES).implies(determined)),
+                ]
+            }
+            Property::Flags => {
+                let may_drop_some = |flags: Flags| {
+                    flags.iter().fold(domain.truth(true), |all, flag| all & refines(run(flags - flag), run(flags)))
+                };
+                vec![("dropping a flag does not refine it", with_any_flags(&may_drop_some))]
+            }
+            Property::KnownBits => {
+                let (known, value) = (self.known_bits(&operands, &mut obligation), run(Flags::empty()).value);
+                let described = known.map_or(domain.truth(false), |known| known.describes(value.bits));
+                vec![("the result lacks a bit that it is known to have", value.poison | described)]
+            }
+        };
+        obligation.claims.extend(claims.into_iter().map(|(failure, holds)| Claim { failure: failure.into(), holds }));
         obligation
     }
 

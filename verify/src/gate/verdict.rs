@@ -61,7 +61,9 @@ pub fn check_claims(z3: Z3, state: impl Fn(&dyn Domain) -> Obligation) -> Result
     }
     let mut outcome = Ok(());
     for claim in &claims {
-        match z3.refute(&denial(claim.holds)) {
+        // A claim that is all there is to prove has had its short try.
+        let decide = if claim.holds.term == all.term { Z3::satisfy } else { Z3::refute };
+        match decide(z3, &denial(claim.holds)) {
             Answer::Impossible => {}
             Answer::Model(model) => return Err(confirm(&model, state)),
             Answer::Unknown => outcome = Err(unknown(format!("Z3 could not rule out that {}", claim.failure))),

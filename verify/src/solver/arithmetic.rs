@@ -1,12 +1,10 @@
 //! Exact integer arithmetic over Z3's terms: polynomials, whose atoms stand for all that is no polynomial.
 
-use std::collections::BTreeSet;
-
 use num_bigint::BigInt;
 use rustc_hash::FxHashMap;
 use z3::ast::{Bool, Int};
 
-use super::polynomial::{Atom, Polynomial, power_of_two};
+use super::polynomial::{Atom, Monomial, Polynomial, power_of_two};
 
 /// A product with more terms than this is not expanded.
 const MOST_TERMS: usize = 256;
@@ -29,10 +27,9 @@ struct Division {
 pub struct Arithmetic {
     atoms: Vec<Meaning>,
     named: FxHashMap<Int, Atom>,
-    floors: FxHashMap<(Int, Int), Polynomial>,
+    floors: FxHashMap<(Int, u32), Polynomial>,
     divisions: Vec<Division>,
-    /// The values that something compares with 0.
-    equations: Vec<Polynomial>,
+    /// What defines the atoms. Whatever values the variables take, the other atoms have values that satisfy it.
     pub definitions: Vec<Bool>,
 }
 
@@ -102,33 +99,11 @@ impl Arithmetic {
         self.term(&(value - &Polynomial::constant(offset.clone()))).lt(numeral(&-offset))
     }
 
-    pub fn is_zero(&mut self, value: &Polynomial) -> Bool {
+    pub fn is_zero(&self, value: &Polynomial) -> Bool {
         if value.least > BigInt::ZERO || value.most < BigInt::ZERO {
             return Bool::from_bool(false);
         }
-        self.equations.push(value.clone());
         self.term(value).eq(0)
-    }
-
-    /// What defines the atoms: whatever values the variables take, the other atoms have values that satisfy it.
-    pub fn definitions(&self) -> Vec<Bool> {
-        // Z3 seldom thinks of multiplying an equation through by another factor, as cancelling an inverse needs.
-        let is_number = |atom: &&Atom| self.atoms[**atom as usize].condition.is_none();
-        let factors = |equation: &Polynomial| {
-            let monomials =
-                equation.terms.keys().map(|monomial| Vec::from_iter(monomial.iter().filter(is_number).copied()));
-            BTreeSet::from_iter(monomials.filter(|numbers| numbers.len() > 1).flatten())
-        };
-        let nonlinear = Vec::from_iter(self.equations.iter().filter(|equation| !factors(equation).is_empty()));
-        let all = BTreeSet::from_iter(nonlinear.iter().flat_map(|equation| factors(equation)));
-        let mut definitions = self.definitions.clone();
-        for equation in nonlinear {
-            for &factor in all.difference(&factors(equation)) {
-                let multiple = equation * &self.atoms[factor as usize].polynomial;
-                definitions.push(self.term(equation).eq(0).implies(self.term(&multiple).eq(0)));
-            }
-        }
-        definitions
     }
 
     pub fn multiply(&mut self, a: &Polynomial, b: &Polynomial) -> Polynomial {
@@ -151,37 +126,56 @@ impl Arithmetic {
         if least == most {
             return Polynomial::constant(least);
         }
-        let (mut whole, mut rest) = (Polynomial::constant(0), Polynomial::constant(0));
-        for (monomial, coefficient) in &value.terms {
-            let factors = monomial.iter().map(|&atom| &self.atoms[atom as usize].polynomial);
-            let product = factors.fold(Polynomial::constant(1), |product, factor| &product * factor);
-            // The nearest multiple, so that a coefficient of all ones leaves -1.
-            let multiple: BigInt = (coefficient + ((power_of_two(amount) - 1) >> 1)) >> amount;
-            rest = &rest + &(&product * &Polynomial::constant(coefficient - (&multiple << amount)));
-            whole = &whole + &(&product * &Polynomial::constant(multiple));
-        }
+        // The nearest multiple, so that a coefficient of all ones leaves -1.
+        let nearest = |coefficient: &BigInt| -> BigInt { (coefficient + ((power_of_two(amount) - 1) >> 1)) >> amount };
+        let whole = self.with_coefficients(value, nearest);
+        let rest = self.with_coefficients(value, |coefficient| coefficient - (nearest(coefficient) << amount));
         let rest = rest.within(&value.least - (&whole.most << amount), &value.most - (&whole.least << amount));
         let (low, high) = (&rest.least >> amount, &rest.most >> amount);
         let rounded = if &high - &low <= 1.into() {
             let below = self.is_negative(&(&rest - &Polynomial::constant(&high << amount)));
             &Polynomial::constant(high) - &self.bit(below)
         } else {
-            self.floor(&rest, &Polynomial::constant(power_of_two(amount)), low, high)
+            self.floor(&rest, amount)
         };
         (&whole + &rounded).within(least, most)
     }
 
-    /// The quotient by a positive divisor, rounded down, which lies within the given bounds.
-    pub fn floor(&mut self, dividend: &Polynomial, divisor: &Polynomial, least: BigInt, most: BigInt) -> Polynomial {
-        let key = (self.term(dividend), self.term(divisor));
+    fn with_coefficients(&self, value: &Polynomial, change: impl Fn(&BigInt) -> BigInt) -> Polynomial {
+        let changed = value.terms.iter().map(|(monomial, coefficient)| (monomial, change(coefficient)));
+        let summand = |(monomial, coefficient): (&Monomial, BigInt)| {
+            let factors = monomial.iter().map(|&atom| &self.atoms[atom as usize].polynomial);
+            factors.fold(Polynomial::constant(coefficient), |product, factor| &product * factor)
+        };
+        changed.filter(|(_, coefficient)| *coefficient != BigInt::ZERO).map(summand).sum()
+    }
+
+    /// An atom for the quotient by `2^amount`, rounded down.
+    fn floor(&mut self, dividend: &Polynomial, amount: u32) -> Polynomial {
+        let key = (self.term(dividend), amount);
         if let Some(quotient) = self.floors.get(&key) {
             return quotient.clone();
         }
-        let quotient = self.unknown(least, most);
-        let remainder = self.term(&(dividend - &(&quotient * divisor)));
-        self.definitions.extend([remainder.ge(0), remainder.lt(&key.1)]);
+        let quotient = self.unknown(&dividend.least >> amount, &dividend.most >> amount);
+        let remainder = self.term(&(dividend - &(&quotient << amount)));
+        self.definitions.extend([remainder.ge(0), remainder.lt(numeral(&power_of_two(amount)))]);
         self.floors.insert(key, quotient.clone());
         quotient
+    }
+
+    /// Whether a value is a multiple of `2^width`.
+    pub fn is_multiple(&mut self, value: &Polynomial, width: u32) -> Bool {
+        if value.magnitude() < power_of_two(width) {
+            return self.is_zero(value);
+        }
+        let remainder = self.wrap(value, width, BigInt::ZERO);
+        if remainder.as_constant().is_some() {
+            return self.is_zero(&remainder);
+        }
+        // Z3 reasons about divisibility only from equations, so the remainder gets an atom and one of those.
+        let named = self.unknown(remainder.least.clone(), remainder.most.clone());
+        self.definitions.push(self.term(&named).eq(self.term(&remainder)));
+        self.is_zero(&named)
     }
 
     /// The value congruent to this one modulo `2^width` that lies from `least` up.

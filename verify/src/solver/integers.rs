@@ -1,8 +1,8 @@
 //! Terms as integers, where multiplication and division are tractable.
 //!
-//! A term is any integer congruent to it modulo two to its width, and is reduced only where that matters. Floats and
-//! most bitwise operations on two unknowns are left open, so a model need not be real; but if there is none, the
-//! bit-vectors have none.
+//! A term is any integer congruent to it modulo two to its width, and is reduced only where that matters. Floats,
+//! shifts by an unknown and most bitwise operations on two unknowns are left open, so a model need not be real; but if
+//! there is none, the bit-vectors have none.
 
 use std::cell::RefCell;
 
@@ -21,15 +21,14 @@ enum Encoded {
     Congruent(Polynomial),
 }
 
-#[derive(Default)]
 pub struct Integers(RefCell<Translation>);
 
 #[derive(Default)]
 struct Translation {
     arithmetic: Arithmetic,
     terms: Vec<Encoded>,
-    /// By amount and width, the factor that a shift applies.
-    factors: FxHashMap<(Int, u32), Polynomial>,
+    /// Whether variables range over signed values. It changes only which products are single monomials.
+    signed: bool,
     conjunctions: FxHashMap<(Int, Int), Polynomial>,
 }
 
@@ -64,15 +63,8 @@ impl Translation {
     }
 
     fn unknown(&mut self, width: u32) -> Polynomial {
-        self.arithmetic.unknown(0, power_of_two(width) - 1)
-    }
-
-    fn equals(&mut self, a: Term, b: Term) -> Bool {
-        let mut difference = &self.congruent(a) - &self.congruent(b);
-        if difference.magnitude() >= power_of_two(a.width) {
-            difference = self.arithmetic.wrap(&difference, a.width, BigInt::ZERO);
-        }
-        self.arithmetic.is_zero(&difference)
+        let least = if self.signed && width > 1 { -power_of_two(width - 1) } else { BigInt::ZERO };
+        self.arithmetic.unknown(least.clone(), least + power_of_two(width) - 1)
     }
 
     /// The sum of the fields that a mask keeps.
@@ -115,30 +107,14 @@ impl Translation {
     }
 
     fn shift(&mut self, primitive: Primitive, value: Term, amount: Term) -> Polynomial {
-        let (width, left) = (value.width, primitive == Primitive::Shl);
-        let value = if left { self.congruent(value) } else { self.reduced(value, primitive == Primitive::AShr) };
-        let amount = self.unsigned(amount);
-        if let Some(amount) = amount.as_constant() {
-            let amount = u32::try_from(amount).map_or(width, |amount| amount.min(width));
-            return if left { &value << amount } else { self.arithmetic.shift_down(&value, amount) };
+        let width = value.width;
+        let Some(amount) = self.unsigned(amount).as_constant() else { return self.unknown(width) };
+        let amount = u32::try_from(amount).map_or(width, |amount| amount.min(width));
+        if primitive == Primitive::Shl {
+            return &self.congruent(value) << amount;
         }
-        let amount = self.arithmetic.term(&amount);
-        let factor = self.factors.entry((amount.clone(), width)).or_insert_with(|| {
-            let factor = self.arithmetic.unknown(1, power_of_two(width));
-            let term = self.arithmetic.term(&factor);
-            self.arithmetic.definitions.extend((0..=width).map(|case| {
-                let applies = if case == width { amount.ge(case) } else { amount.eq(case) };
-                applies.implies(term.eq(numeral(&power_of_two(case))))
-            }));
-            factor
-        });
-        match left {
-            true => self.arithmetic.multiply(&value, factor),
-            false => {
-                let (least, most) = (value.least.clone().min(BigInt::ZERO), value.most.clone().max(BigInt::ZERO));
-                self.arithmetic.floor(&value, factor, least, most)
-            }
-        }
+        let value = self.reduced(value, primitive == Primitive::AShr);
+        self.arithmetic.shift_down(&value, amount)
     }
 
     fn divide(&mut self, primitive: Primitive, dividend: Term, divisor: Term) -> Polynomial {
@@ -149,8 +125,7 @@ impl Translation {
             return remainder;
         }
         // Division by zero gives 1 for a negative dividend, and otherwise -1.
-        let by_zero = self.arithmetic.is_zero(&divisor);
-        let by_zero = self.arithmetic.bit(by_zero);
+        let by_zero = self.arithmetic.bit(self.arithmetic.is_zero(&divisor));
         let negative = self.arithmetic.bit(self.arithmetic.is_negative(&dividend));
         &quotient + &(&by_zero * &(&(&negative << 1) - &Polynomial::constant(1)))
     }
@@ -166,7 +141,10 @@ impl Translation {
             Xor => self.truth(a) ^ self.truth(b),
             Select => self.truth(a).ite(&self.truth(operands[1]), &self.truth(b)),
             Eq if a.width == 1 => self.truth(a).iff(self.truth(b)),
-            Eq => self.equals(a, b),
+            Eq => {
+                let difference = &self.congruent(a) - &self.congruent(b);
+                self.arithmetic.is_multiple(&difference, a.width)
+            }
             Ult | Slt => {
                 let difference = &self.reduced(a, primitive == Slt) - &self.reduced(b, primitive == Slt);
                 self.arithmetic.is_negative(&difference)
@@ -207,6 +185,12 @@ impl Translation {
     }
 }
 
+impl Integers {
+    pub fn new(signed: bool) -> Self {
+        Self(RefCell::new(Translation { signed, ..Translation::default() }))
+    }
+}
+
 impl Domain for Integers {
     fn constant(&self, width: u32, value: u128) -> Term {
         self.0.borrow_mut().add(width, Encoded::Congruent(Polynomial::constant(value)))
@@ -234,7 +218,7 @@ impl Encoding for Integers {
     }
 
     fn definitions(&self) -> Vec<Bool> {
-        self.0.borrow().arithmetic.definitions()
+        self.0.borrow().arithmetic.definitions.clone()
     }
 
     fn value(&self, model: &z3::Model, term: Term) -> Option<u128> {

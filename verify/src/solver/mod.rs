@@ -5,17 +5,17 @@ mod bit_vectors;
 mod cases;
 mod integers;
 mod opaque;
+mod plan;
 mod polynomial;
 mod query;
 mod sample;
 #[cfg(test)]
 mod tests;
 
-use downright_ir::semantics::{Primitive, Term};
-
 use crate::Z3;
-use crate::symbolic::{Formula, Model};
-use query::{Query, Theory};
+use crate::symbolic::{Formula, Model, Variable};
+use plan::Step;
+use query::Query;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Answer {
@@ -26,15 +26,13 @@ pub enum Answer {
     Unknown,
 }
 
-/// Z3's steps for a first try in the thread's own context, and for each later round.
-const FIRST_BUDGET: u32 = 100_000;
-const BUDGETS: [u32; 3] = [300_000, 5_000_000, 100_000_000];
-
 impl Z3 {
     /// Whether a short try shows that a formula cannot hold. It runs in the thread's own context, which is quick; but
     /// the model that such a context finds depends on what it did before, so none is given.
     pub fn is_plainly_impossible(self, formula: &Formula) -> bool {
-        Query::new(formula, theories(formula)[0]).solve(FIRST_BUDGET) == Answer::Impossible
+        let is_enough =
+            |theory, budget: u32| Query::new(formula, theory).solve(budget.min(plan::SMALL)) == Answer::Impossible;
+        matches!(plan::steps(formula)[0], Step::Try(theory, budget) if is_enough(theory, budget))
     }
 
     /// Decides a formula that is expected not to hold, such as the negation of a claim.
@@ -46,48 +44,36 @@ impl Z3 {
     pub fn satisfy(self, formula: &Formula) -> Answer {
         match sample::find_model(formula, 400) {
             Some(model) => Answer::Model(model),
-            None => z3::with_z3_config(&z3::Config::new(), || by_cases(formula)),
+            None => z3::with_z3_config(&z3::Config::new(), || decide(formula)),
         }
     }
 }
 
-/// Gives every case a small budget before any gets a large one, since one model settles them all.
-fn by_cases(formula: &Formula) -> Answer {
-    let mut open = cases::split(formula);
-    for budget in BUDGETS {
-        for case in std::mem::take(&mut open) {
-            let mut answers =
-                theories(&case.formula).iter().map(|&theory| Query::new(&case.formula, theory).solve(budget));
-            match answers.find(|answer| *answer != Answer::Unknown) {
-                Some(Answer::Model(model)) => return Answer::Model(case.values.into_iter().chain(model).collect()),
-                Some(_) => {}
-                None if budget == BUDGETS[BUDGETS.len() - 1] => return Answer::Unknown,
-                None => open.push(case),
+fn decide(formula: &Formula) -> Answer {
+    for &step in plan::steps(formula) {
+        match step {
+            Step::Try(theory, budget) => match Query::new(formula, theory).solve(budget) {
+                Answer::Unknown => {}
+                answer => return answer,
+            },
+            Step::Split => {
+                if let Some((variable, values)) = cases::split(formula) {
+                    return decide_each(formula, variable, values);
+                }
             }
         }
     }
-    Answer::Impossible
+    Answer::Unknown
 }
 
-/// The theories that may decide a formula, the likeliest first.
-fn theories(formula: &Formula) -> &'static [Theory] {
-    match (has_floats(formula), is_arithmetic(formula)) {
-        (true, _) => &[Theory::Opaque, Theory::Exact],
-        (false, true) => &[Theory::Integers, Theory::Opaque, Theory::Exact],
-        (false, false) => &[Theory::Exact, Theory::Integers, Theory::Digits],
+fn decide_each(formula: &Formula, variable: Variable, values: impl IntoIterator<Item = u128>) -> Answer {
+    let cases = values.into_iter().map(|value| (value, formula.with(variable, value)));
+    for (value, case) in cases.filter(|(_, case)| !case.is_false()) {
+        match decide(&case) {
+            Answer::Impossible => {}
+            Answer::Model(model) => return Answer::Model(model.into_iter().chain([(variable, value)]).collect()),
+            Answer::Unknown => return Answer::Unknown,
+        }
     }
-}
-
-fn has_floats(formula: &Formula) -> bool {
-    formula.applications().any(|(primitive, _)| matches!(primitive, Primitive::Float(..)))
-}
-
-fn is_arithmetic(formula: &Formula) -> bool {
-    formula.applications().any(|(primitive, operands)| is_nonlinear(formula, primitive, operands))
-}
-
-/// Whether an application divides, or multiplies two unknowns. As a circuit it is beyond a SAT solver.
-fn is_nonlinear(formula: &Formula, primitive: Primitive, operands: &[Term]) -> bool {
-    use Primitive::*;
-    matches!(primitive, UDiv | URem | SDiv | SRem) || primitive == Mul && formula.value(operands[1]).is_none()
+    Answer::Impossible
 }

@@ -1,7 +1,7 @@
 //! Integer polynomials in expanded form, with bounds on their values.
 
 use std::collections::BTreeMap;
-use std::ops;
+use std::{iter, ops};
 
 use num_bigint::BigInt;
 
@@ -26,14 +26,14 @@ pub fn power_of_two(exponent: u32) -> BigInt {
 impl Polynomial {
     pub fn constant(value: impl Into<BigInt>) -> Self {
         let value = value.into();
-        Self::sum([(Vec::new(), value.clone())], value.clone(), value)
+        Self::new([(Vec::new(), value.clone())], value.clone(), value)
     }
 
     pub fn atom(atom: Atom, least: BigInt, most: BigInt) -> Self {
-        Self::sum([(vec![atom], 1.into())], least, most)
+        Self::new([(vec![atom], 1.into())], least, most)
     }
 
-    fn sum(parts: impl IntoIterator<Item = (Monomial, BigInt)>, least: BigInt, most: BigInt) -> Self {
+    fn new(parts: impl IntoIterator<Item = (Monomial, BigInt)>, least: BigInt, most: BigInt) -> Self {
         let mut terms = BTreeMap::<Monomial, BigInt>::new();
         parts.into_iter().for_each(|(monomial, coefficient)| *terms.entry(monomial).or_default() += coefficient);
         terms.retain(|_, coefficient| *coefficient != BigInt::ZERO);
@@ -72,11 +72,22 @@ impl Polynomial {
     }
 }
 
+impl iter::Sum for Polynomial {
+    fn sum<I: Iterator<Item = Self>>(summands: I) -> Self {
+        let (mut parts, mut least, mut most) = (Vec::new(), BigInt::ZERO, BigInt::ZERO);
+        for summand in summands {
+            parts.extend(summand.terms);
+            least += summand.least;
+            most += summand.most;
+        }
+        Self::new(parts, least, most)
+    }
+}
+
 impl ops::Add for &Polynomial {
     type Output = Polynomial;
     fn add(self, other: Self) -> Polynomial {
-        let parts = self.terms.clone().into_iter().chain(other.terms.clone());
-        Polynomial::sum(parts, &self.least + &other.least, &self.most + &other.most)
+        [self, other].into_iter().cloned().sum()
     }
 }
 
@@ -115,6 +126,6 @@ impl ops::Mul for &Polynomial {
         let mut corners = [a * c, a * d, b * c, b * d];
         corners.sort();
         let [least, _, _, most] = corners;
-        Polynomial::sum(parts, least, most)
+        Polynomial::new(parts, least, most)
     }
 }

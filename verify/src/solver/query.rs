@@ -4,10 +4,11 @@ use downright_ir::semantics::{Bits, Domain, Primitive, Term};
 use z3::ast::Bool;
 use z3::{Params, SatResult, Solver, Tactic};
 
+use super::Answer;
 use super::bit_vectors::BitVectors;
 use super::integers::Integers;
 use super::opaque::Opaque;
-use super::{Answer, has_floats, is_nonlinear};
+use super::plan::{has_floats, is_nonlinear};
 use crate::symbolic::{Formula, Model, Node, Variable};
 
 /// A domain of Z3's terms.
@@ -41,7 +42,9 @@ impl<'f> Query<'f> {
     pub fn new(formula: &'f Formula, theory: Theory) -> Self {
         let encoding: Box<dyn Encoding> = match theory {
             Theory::Exact | Theory::Opaque => Box::<BitVectors>::default(),
-            Theory::Integers | Theory::Digits => Box::<Integers>::default(),
+            Theory::Integers | Theory::Digits => Box::new(Integers::new(
+                formula.applications().any(|(primitive, _)| matches!(primitive, Primitive::SDiv | Primitive::SRem)),
+            )),
         };
         let (mut variables, mut opaque) = (Vec::new(), Opaque::new(&*encoding));
         let truth = formula.replay(&*encoding, |node, width, operands| match *node {
@@ -81,16 +84,16 @@ impl<'f> Query<'f> {
         self.solver.check()
     }
 
-    pub fn model(&self) -> Option<Model> {
+    fn model(&self) -> Option<Model> {
         let model = self.solver.get_model()?;
         self.variables.iter().map(|&(variable, term)| Some((variable, self.encoding.value(&model, term)?))).collect()
     }
 
-    /// Requires that a variable has, or has not, this value.
-    pub fn assume(&self, variable: Variable, has: bool, value: u128) {
+    /// Rules out one value of a variable.
+    pub fn exclude(&self, variable: Variable, value: u128) {
         for &(_, term) in self.variables.iter().filter(|known| known.0 == variable) {
             let equal = self.encoding.apply(Primitive::Eq, 1, &[term, self.encoding.constant(term.width, value)]);
-            self.solver.assert(self.encoding.truth(equal).iff(Bool::from_bool(has)));
+            self.solver.assert(!self.encoding.truth(equal));
         }
     }
 }

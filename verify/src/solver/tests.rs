@@ -7,6 +7,7 @@ use quickcheck::{Gen, QuickCheck};
 use z3::SatResult;
 
 use super::opaque::lemma;
+use super::plan;
 use super::query::{Query, Theory};
 use super::sample::edgy;
 use crate::Z3;
@@ -167,8 +168,9 @@ fn integers_admit_every_model() {
 fn integers_are_exact_for_arithmetic() {
     check(500, |seed| {
         let (_, _, wrong) = statements(seed, integer_term);
-        let is_bitwise = |primitive| matches!(primitive, Primitive::And | Primitive::Or | Primitive::Xor);
-        let is_open = wrong.applications().any(|(primitive, operands)| is_bitwise(primitive) && operands[0].width > 1);
+        let mut applications = wrong.applications();
+        let is_open = applications.any(|(primitive, operands)| plan::is_bitwise(&wrong, primitive, operands))
+            || plan::amounts(&wrong).next().is_some();
         is_open || answer(&wrong, Theory::Integers) != SatResult::Sat
     });
 }

@@ -78,6 +78,10 @@ impl Formula {
         }))
     }
 
+    pub(crate) fn is_false(&self) -> bool {
+        self.nodes == [(1, Node::Constant(0))]
+    }
+
     /// The formula with one variable set to a constant.
     pub(crate) fn with(&self, fixed: Variable, value: u128) -> Self {
         let symbolic = Symbolic::new();
