@@ -1,5 +1,6 @@
 //! Promotes locals to SSA values.
 
+mod joins;
 mod slices;
 mod split;
 mod ssa;
