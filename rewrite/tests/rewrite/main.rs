@@ -1,1 +1,2 @@
+mod legalise;
 mod optimise;
