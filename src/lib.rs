@@ -1,1 +1,19 @@
 //! A compiler back end for LLVM IR whose rewrite and lowering rules are proved.
+//!
+//! ```
+//! let text = "define i32 @twice(i32 %x) {\n  %y = add i32 %x, %x\n  ret i32 %y\n}";
+//! let object = downright::compile(text.as_bytes(), &downright::Options::default())?;
+//! assert!(object.starts_with(b"\x7fELF"));
+//! # Ok::<(), downright::Error>(())
+//! ```
+
+mod options;
+mod pipeline;
+mod rules;
+mod triple;
+
+pub use downright_ir::Error;
+pub use downright_isa::Target;
+pub use options::{Emit, Level, Options};
+pub use pipeline::compile;
+pub use triple::target_of;

@@ -1,6 +1,8 @@
 //! The command line: one file for each subcommand, and what they share.
 
+mod compile;
 mod failure;
+mod files;
 #[cfg(feature = "verify")]
 mod verify_rules;
 
@@ -14,6 +16,7 @@ use failure::Failure;
 #[derive(Parser)]
 #[command(name = "downright", version)]
 enum Command {
+    Compile(compile::Arguments),
     #[cfg(feature = "verify")]
     VerifyRules(verify_rules::Arguments),
 }
@@ -31,6 +34,7 @@ enum Status {
 
 pub fn main() -> ExitCode {
     let outcome: Result<Status, Failure> = match Command::parse() {
+        Command::Compile(arguments) => compile::run(&arguments),
         #[cfg(feature = "verify")]
         Command::VerifyRules(arguments) => verify_rules::run(&arguments),
     };

@@ -1,0 +1,60 @@
+//! `downright compile`.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use downright::{Emit, Level, Options, Target};
+
+use super::{Failure, Status, files};
+
+/// Compile LLVM IR to an object
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// LLVM's text IR, or - for standard input
+    #[arg(value_name = "IN.ll")]
+    input: PathBuf,
+    /// Where to write, or - for standard output
+    #[arg(short, long, value_name = "OUT.o")]
+    output: PathBuf,
+    /// How hard to try
+    #[arg(short = 'O', value_enum, default_value_t, overrides_with = "level")]
+    level: Level,
+    /// x86_64, aarch64, or a triple for either [default: the module's]
+    #[arg(long, value_name = "T", value_parser = target)]
+    target: Option<Target>,
+    /// The number of threads [default: one for each processor]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// What to write
+    #[arg(long, value_name = "KIND", value_enum, default_value_t)]
+    emit: Emit,
+    /// Put each function in a section of its own
+    #[arg(long)]
+    function_sections: bool,
+    /// Put each variable in a section of its own
+    #[arg(long)]
+    data_sections: bool,
+    /// Optimise without the rewrite rules
+    #[arg(long)]
+    no_rewrites: bool,
+}
+
+fn target(triple: &str) -> Result<Target, &'static str> {
+    downright::target_of(triple).ok_or("the targets are x86_64 and aarch64, on Linux")
+}
+
+pub fn run(arguments: &Arguments) -> Result<Status, Failure> {
+    let mut options = Options::default();
+    options.target = arguments.target;
+    options.level = arguments.level;
+    options.emit = arguments.emit;
+    options.threads = arguments.jobs;
+    options.function_sections = arguments.function_sections;
+    options.data_sections = arguments.data_sections;
+    options.no_rewrites = arguments.no_rewrites;
+
+    let text = files::read(&arguments.input)?;
+    let output = downright::compile(&text, &options).map_err(|error| Failure::in_ir(&arguments.input, &text, &error))?;
+    files::write(&arguments.output, &output)?;
+    Ok(Status::Done)
+}

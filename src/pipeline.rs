@@ -1,0 +1,97 @@
+//! From the text of a module to its object. Each function goes through every stage on its own, and is then dropped.
+
+use std::borrow::Cow;
+use std::num::NonZeroUsize;
+
+use downright_backend::{self as backend, Listing, ObjectOptions};
+use downright_ir::print::{self, Definition};
+use downright_ir::{Attribute, Error, Function, GlobalId, Module, Source};
+use downright_proofs::RuleSet;
+use downright_rewrite::{self as rewrite, ExpandOptions};
+use rayon::prelude::*;
+
+use crate::{Emit, Level, Options, Target, rules, target_of};
+
+/// Below this many bytes of function bodies, starting threads takes longer than they save.
+const LEAST_PARALLEL_BYTES: usize = 64 << 10;
+const STACK_BYTES: usize = 8 << 20;
+
+/// Compiles a module of LLVM's text IR. If it has several faults, the error is the one in the first function.
+pub fn compile(text: &[u8], options: &Options) -> Result<Vec<u8>, Error> {
+    let source = Source::open(text)?;
+    let module = source.module();
+    let target = options.target.map_or_else(|| own_target(module), Ok)?;
+    let mut rules = Cow::Borrowed(rules::built_in(target));
+    if options.no_rewrites {
+        rules = Cow::Owned(rules.into_owned().without_rewrites());
+    }
+    let compiler = Compiler { source: &source, target, rules: &rules, options };
+
+    let list = |listing| compiler.each_function(|function, options| backend::list(module, function, options, listing));
+    Ok(match options.emit {
+        Emit::Obj => {
+            let functions = compiler.each_function(|function, options| backend::compile(module, function, options))?;
+            let Options { function_sections, data_sections, .. } = *options;
+            backend::write_object(module, target, functions, &ObjectOptions { function_sections, data_sections })?
+        }
+        Emit::Ir => {
+            let bodies = compiler.each_function(|function, _| Ok((function.id, Definition::new(module, &function))))?;
+            let mut bodies = bodies.into_iter().peekable();
+            print::module_with(module, |wanted| Some(bodies.next_if(|(id, _)| *id == wanted)?.1)).into_bytes()
+        }
+        Emit::Linear => list(Listing::Linear)?.join("\n").into_bytes(),
+        Emit::Asm => list(Listing::Assembly)?.join("\n").into_bytes(),
+    })
+}
+
+fn own_target(module: &Module) -> Result<Target, Error> {
+    let triple = module.triple.as_deref().filter(|triple| !triple.is_empty()).unwrap_or(std::env::consts::ARCH);
+    target_of(triple).ok_or_else(|| Error::unsupported(module.triple_line, format_args!("the target `{triple}`")))
+}
+
+struct Compiler<'c> {
+    source: &'c Source<'c>,
+    target: Target,
+    rules: &'c RuleSet,
+    options: &'c Options,
+}
+
+impl Compiler<'_> {
+    /// Reads a function and brings it to the form that instructions are selected from.
+    fn lower(&self, id: GlobalId, optimise: bool) -> Result<Function, Error> {
+        let (module, isa, rules) = (self.source.module(), self.target.isa(), self.rules);
+        let mut function = self.source.body(id)?;
+        if optimise {
+            rewrite::promote(module, &mut function);
+        }
+        rewrite::expand(module, &mut function, isa, ExpandOptions { target: self.target, optimise })?;
+        rewrite::legalise(module, &mut function, rules, isa)?;
+        if optimise {
+            rewrite::optimise(module, &mut function, rules);
+            rewrite::legalise(module, &mut function, rules, isa)?;
+        }
+        Ok(function)
+    }
+
+    /// Lowers each function that the module emits and hands it to `finish`. The results are in the module's order.
+    fn each_function<T: Send>(
+        &self,
+        finish: impl Fn(Function, &backend::Options) -> Result<T, Error> + Sync,
+    ) -> Result<Vec<T>, Error> {
+        let module = self.source.module();
+        let emitted = module.globals.iter().filter(|(_, global)| global.is_emitted());
+        let functions: Vec<_> = emitted.filter_map(|(id, global)| Some((id, global.signature()?.attrs))).collect();
+        let run = |&(id, attrs): &(GlobalId, _)| {
+            let optimise = self.options.level == Level::O2 && !module.attributes(attrs).has(Attribute::OPTNONE);
+            finish(self.lower(id, optimise)?, &backend::Options { target: self.target, rules: self.rules, optimise })
+        };
+
+        let threads = self.options.threads.map_or(0, NonZeroUsize::get);
+        if threads == 1 || functions.iter().map(|&(id, _)| self.source.body_size(id)).sum::<usize>() < LEAST_PARALLEL_BYTES {
+            return functions.iter().map(run).collect();
+        }
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
+        let pool = pool.map_err(|error| Error::new(0, format!("cannot start threads: {error}")))?;
+        pool.install(|| functions.par_iter().with_max_len(1).map(run).collect::<Vec<_>>()).into_iter().collect()
+    }
+}
