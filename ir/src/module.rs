@@ -17,6 +17,7 @@ entity_impl!(ComdatId, "comdat");
 pub struct Module {
     pub source_name: Option<Box<[u8]>>,
     pub triple: Option<String>,
+    pub triple_line: u32,
     pub data_layout: DataLayout,
     pub types: Types,
     /// In the order of the text.
@@ -40,6 +41,7 @@ impl Default for Module {
         Self {
             source_name: None,
             triple: None,
+            triple_line: 0,
             data_layout: DataLayout::default(),
             types: Types::default(),
             globals: PrimaryMap::new(),
