@@ -54,6 +54,7 @@ impl<'t> TopLevel<'t> {
             }
             _ if text.eat_word("triple") => {
                 text.expect(b'=')?;
+                self.module.triple_line = text.line();
                 self.module.triple = Some(text.utf8_string()?.into());
             }
             _ => {
