@@ -87,7 +87,9 @@ impl Compiler<'_> {
         };
 
         let threads = self.options.threads.map_or(0, NonZeroUsize::get);
-        if threads == 1 || functions.iter().map(|&(id, _)| self.source.body_size(id)).sum::<usize>() < LEAST_PARALLEL_BYTES {
+        if threads == 1
+            || functions.iter().map(|&(id, _)| self.source.body_size(id)).sum::<usize>() < LEAST_PARALLEL_BYTES
+        {
             return functions.iter().map(run).collect();
         }
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();

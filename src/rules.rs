@@ -9,8 +9,9 @@ use crate::Target;
 pub(crate) fn built_in(target: Target) -> &'static RuleSet {
     macro_rules! embedded {
         ($name:literal) => {{
-            static RULES: LazyLock<RuleSet> =
-                LazyLock::new(|| RuleSet::from_embedded(include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".matcher"))));
+            static RULES: LazyLock<RuleSet> = LazyLock::new(|| {
+                RuleSet::from_embedded(include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".matcher")))
+            });
             &RULES
         }};
     }

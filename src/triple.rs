@@ -8,8 +8,9 @@ use crate::Target;
 /// system in particular.
 pub fn target_of(triple: &str) -> Option<Target> {
     let triple: Triple = triple.parse().ok()?;
-    let is_elf = matches!(triple.operating_system, OperatingSystem::Linux | OperatingSystem::Unknown | OperatingSystem::None_)
-        && matches!(triple.binary_format, BinaryFormat::Elf | BinaryFormat::Unknown);
+    let is_elf =
+        matches!(triple.operating_system, OperatingSystem::Linux | OperatingSystem::Unknown | OperatingSystem::None_)
+            && matches!(triple.binary_format, BinaryFormat::Elf | BinaryFormat::Unknown);
     match triple.architecture {
         _ if !is_elf || triple.pointer_width() != Ok(PointerWidth::U64) => None,
         Architecture::X86_64 => Some(Target::X86_64),

@@ -44,7 +44,7 @@ fn run(
     let (isa, sequences) = (options.target.isa(), target::sequences(options.target));
     let attributes = prepare::function_attributes(module, &function);
     let small = attributes.has(Attribute::OPTSIZE | Attribute::MINSIZE);
-    let hardening = Hardening::default();
+    let hardening = Hardening::of(module, function.id, options.target)?;
 
     let prepared = prepare::prepare(module, &mut function, options)?;
     let mut mir = select::select(module, &function, &prepared, options)?;

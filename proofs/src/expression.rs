@@ -8,14 +8,32 @@ use smallvec::SmallVec;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Expr {
-    Number { width: u32, value: u128 },
+    Number {
+        width: u32,
+        value: u128,
+    },
     /// An entry of [`Rule::quantities`](crate::Rule::quantities).
-    Quantity { width: u32, index: u8 },
-    Resize { width: u32, signed: bool, operand: Box<Expr> },
+    Quantity {
+        width: u32,
+        index: u8,
+    },
+    Resize {
+        width: u32,
+        signed: bool,
+        operand: Box<Expr>,
+    },
     /// The bits that an integer operation of the IR gives, whether or not it would be poison or undefined.
-    Apply { width: u32, op: Op, operands: Vec<Expr> },
+    Apply {
+        width: u32,
+        op: Op,
+        operands: Vec<Expr>,
+    },
     /// Whether 64 bits fit the target's immediate field at this index.
-    Fits { target: Target, field: u8, operand: Box<Expr> },
+    Fits {
+        target: Target,
+        field: u8,
+        operand: Box<Expr>,
+    },
 }
 
 impl Expr {
@@ -53,7 +71,9 @@ impl Expr {
             Self::Quantity { index, .. } => quantities[usize::from(index)],
             _ => {
                 let domain: &dyn Domain = &Concrete::new();
-                Concrete::value(self.evaluate(domain, &|index, width| domain.int(width, quantities[usize::from(index)])))
+                Concrete::value(
+                    self.evaluate(domain, &|index, width| domain.int(width, quantities[usize::from(index)])),
+                )
             }
         }
     }

@@ -96,7 +96,11 @@ pub enum QuantityOrigin {
     KnownZeros(VariableId),
     KnownOnes(VariableId),
     /// A `where` definition. The proof of a `forgotten` one holds for any value.
-    Defined { name: String, expr: Expr, forgotten: bool },
+    Defined {
+        name: String,
+        expr: Expr,
+        forgotten: bool,
+    },
 }
 
 /// A pattern, or IR that a rule makes.

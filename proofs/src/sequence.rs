@@ -27,7 +27,10 @@ pub enum Argument {
     Imm(Expr),
     Cond(Cond),
     /// The operand that an address or condition class gives for this variable.
-    Class { variable: VariableId, inverted: bool },
+    Class {
+        variable: VariableId,
+        inverted: bool,
+    },
     Address(Box<AddressTemplate>),
     /// A symbol and a 64-bit addend.
     Symbol(VariableId, Expr),

@@ -54,7 +54,8 @@ pub fn run(arguments: &Arguments) -> Result<Status, Failure> {
     options.no_rewrites = arguments.no_rewrites;
 
     let text = files::read(&arguments.input)?;
-    let output = downright::compile(&text, &options).map_err(|error| Failure::in_ir(&arguments.input, &text, &error))?;
+    let output =
+        downright::compile(&text, &options).map_err(|error| Failure::in_ir(&arguments.input, &text, &error))?;
     files::write(&arguments.output, &output)?;
     Ok(Status::Done)
 }

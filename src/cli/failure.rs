@@ -30,7 +30,8 @@ impl Failure {
     /// The first line has the file, the line and the cause. The line's text follows.
     pub fn in_ir(path: &Path, text: &[u8], downright::Error { line, message }: &downright::Error) -> Self {
         let path = if path == "-" { "<stdin>".into() } else { path.to_string_lossy() };
-        let Some(shown) = line.checked_sub(1).and_then(|before| text.split(|&byte| byte == b'\n').nth(before as usize)) else {
+        let Some(shown) = line.checked_sub(1).and_then(|before| text.split(|&byte| byte == b'\n').nth(before as usize))
+        else {
             return Self::new(format!("{path}: {message}"));
         };
         let shown = String::from_utf8_lossy(&shown[..shown.len().min(MAX_QUOTED_BYTES)]);

@@ -59,7 +59,10 @@ impl<'t> Declaration<'t> {
             }
         }
         let mut target = None;
-        groups.into_iter().filter_map(|tokens| tokens.and_then(|tokens| Self::new(tokens, &mut target)).transpose()).collect()
+        groups
+            .into_iter()
+            .filter_map(|tokens| tokens.and_then(|tokens| Self::new(tokens, &mut target)).transpose())
+            .collect()
     }
 
     fn new(mut tokens: Vec<Token<'t>>, target: &mut Option<Target>) -> Checked<Option<Self>> {
@@ -78,14 +81,19 @@ impl<'t> Declaration<'t> {
             "operand" => Keyword::Operand,
             "target" => {
                 let mut cursor = Cursor::new(&tokens, &span);
-                let Some(named) = Target::from_name(cursor.peek(0)) else { return cursor.expected("`x86_64` or `aarch64`") };
+                let Some(named) = Target::from_name(cursor.peek(0)) else {
+                    return cursor.expected("`x86_64` or `aarch64`");
+                };
                 cursor.take();
                 *target = Some(named);
                 return cursor.finish().map(|()| None);
             }
             other => {
                 let known = "`rewrite`, `legalise`, `step`, `lower`, `operand`, `set`, `class` or `target`";
-                return fault(&first.span, format!("expected {known}, found `{other}`; indent a line to continue a declaration"));
+                return fault(
+                    &first.span,
+                    format!("expected {known}, found `{other}`; indent a line to continue a declaration"),
+                );
             }
         };
         Ok(Some(Self { keyword, target: *target, span, tokens }))
@@ -93,7 +101,8 @@ impl<'t> Declaration<'t> {
 }
 
 pub(super) fn type_named(word: &str) -> Option<Type> {
-    let float = || FloatFormat::ALL.into_iter().find(|format| format.keyword() == word && format.mantissa_bits().is_some());
+    let float =
+        || FloatFormat::ALL.into_iter().find(|format| format.keyword() == word && format.mantissa_bits().is_some());
     let int = || word.strip_prefix('i')?.parse().ok().filter(|bits| (1..=MAX_BITS).contains(bits));
     (word == "ptr").then_some(Type::PTR).or_else(|| int().map(Type::int)).or_else(|| float().map(Type::float))
 }
@@ -143,15 +152,20 @@ impl Scope {
                 let prefix = class.map_or(String::new(), |_| format!("{}.", tokens[0].text));
                 each_instance(self, format!("{prefix}{name}{suffix}"), &tokens)
             };
-            outcome.map_err(|Fault { span, message }| {
-                Fault { span, message: if suffix.is_empty() { message } else { format!("{message} (in `{name}{suffix}`)") } }
+            outcome.map_err(|Fault { span, message }| Fault {
+                span,
+                message: if suffix.is_empty() { message } else { format!("{message} (in `{name}{suffix}`)") },
             })?;
         }
         Ok(())
     }
 
     /// The names of the parameters, and each choice of arguments for them.
-    fn parameters<'c>(&self, target: Option<Target>, cursor: &mut Cursor<'c, '_>) -> Checked<(Vec<&'c str>, Vec<Tuple>)> {
+    fn parameters<'c>(
+        &self,
+        target: Option<Target>,
+        cursor: &mut Cursor<'c, '_>,
+    ) -> Checked<(Vec<&'c str>, Vec<Tuple>)> {
         let (mut names, mut choices) = (Vec::new(), vec![Tuple::new()]);
         if !cursor.eat("<") {
             return Ok((names, choices));
@@ -164,20 +178,31 @@ impl Scope {
             let (span, mut members) = (start..cursor.previous.end, Vec::new());
             self.expand(target, &listed, &span, 0, &mut members)?;
             if let Some(member) = members.iter().find(|member| member.len() != group.len()) {
-                return fault(&span, format!("`{}` does not have a word for each of `{}`", member.join(", "), group.join(", ")));
+                return fault(
+                    &span,
+                    format!("`{}` does not have a word for each of `{}`", member.join(", "), group.join(", ")),
+                );
             }
             if choices.len() * members.len() > MAX_INSTANCES {
                 return fault(&span, format!("a rule may have at most {MAX_INSTANCES} instances"));
             }
             names.extend(group);
-            choices = choices.iter().flat_map(|chosen| members.iter().map(|member| [&chosen[..], member].concat())).collect();
+            choices =
+                choices.iter().flat_map(|chosen| members.iter().map(|member| [&chosen[..], member].concat())).collect();
             Ok(())
         })?;
         cursor.expect(">")?;
         Ok((names, choices))
     }
 
-    fn expand(&self, target: Option<Target>, listed: &[Tuple], span: &Span, depth: usize, members: &mut Vec<Tuple>) -> Checked<()> {
+    fn expand(
+        &self,
+        target: Option<Target>,
+        listed: &[Tuple],
+        span: &Span,
+        depth: usize,
+        members: &mut Vec<Tuple>,
+    ) -> Checked<()> {
         if depth > MAX_SET_NESTING || members.len() > MAX_INSTANCES {
             return fault(span, "this set includes itself, or is too large");
         }
@@ -201,14 +226,20 @@ impl Scope {
         let int = |word: &str| type_named(word).filter(|ty| ty.is_int() && ty.bits() <= 64);
         let contract = match (kind, &arguments[..]) {
             ("condition", []) => Contract::Condition,
-            ("address", [mode]) if AddressMode::named(isa, mode).is_some() => Contract::Address { mode: (*mode).to_owned() },
+            ("address", [mode]) if AddressMode::named(isa, mode).is_some() => {
+                Contract::Address { mode: (*mode).to_owned() }
+            }
             ("address", [mode]) => return fault(&span, format!("no instruction has an addressing mode `{mode}`")),
             ("zext" | "sext", [from, to]) if let (Some(from), Some(to)) = (int(from), int(to)) => {
                 Contract::Extension { signed: kind == "sext", from, to }
             }
-            _ => return fault(&span, "a contract is `address(MODE)`, `condition`, `zext(FROM, TO)` or `sext(FROM, TO)`"),
+            _ => {
+                return fault(&span, "a contract is `address(MODE)`, `condition`, `zext(FROM, TO)` or `sext(FROM, TO)`");
+            }
         };
-        let Ok(id) = u16::try_from(self.classes.len()).map(ClassId) else { return fault(&span, "there are too many classes") };
+        let Ok(id) = u16::try_from(self.classes.len()).map(ClassId) else {
+            return fault(&span, "there are too many classes");
+        };
         match self.classes.insert((target, name.clone()), Class { id, contract }) {
             Some(_) => fault(&span, format!("there is already a class named `{name}`")),
             None => Ok(()),

@@ -62,9 +62,10 @@ impl Checker<'_> {
     pub fn own_width(&self, node: &Node) -> Option<u32> {
         let first = |operands: &[Node]| operands.iter().find_map(|operand| self.own_width(operand));
         match &node.shape {
-            Shape::Word(name) => {
-                self.variable_named(name).map(|(_, variable)| variable.ty.bits()).or_else(|| Some(self.definition_named(name)?.width()))
-            }
+            Shape::Word(name) => self
+                .variable_named(name)
+                .map(|(_, variable)| variable.ty.bits())
+                .or_else(|| Some(self.definition_named(name)?.width())),
             Shape::Prefix("!", _) | Shape::Infix("&&" | "||", _) => Some(1),
             Shape::Prefix(_, operand) => self.own_width(operand),
             Shape::Infix(operator, _) if infix_op(operator).shape() == OpShape::IntTest => Some(1),
@@ -94,22 +95,33 @@ impl Checker<'_> {
         };
         let expr = match &node.shape {
             &Shape::Number(value) => sized(value, width, span)?,
-            Shape::Word("sign_bit") => Expr::apply(width, Op::Shl, vec![number(width, 1), number(width, (width - 1).into())]),
+            Shape::Word("sign_bit") => {
+                Expr::apply(width, Op::Shl, vec![number(width, 1), number(width, (width - 1).into())])
+            }
             Shape::Word(name) => self.named(name, span)?,
             Shape::Prefix("#", operand) => self.expression(operand, Some(width))?,
-            Shape::Annotated(operand, ty) if let Some(ty) = type_named(ty) => self.expression(operand, Some(ty.bits()))?,
-            Shape::Prefix("-", operand) => Expr::apply(width, Op::Sub, vec![number(width, 0), self.expression(operand, Some(width))?]),
+            Shape::Annotated(operand, ty) if let Some(ty) = type_named(ty) => {
+                self.expression(operand, Some(ty.bits()))?
+            }
+            Shape::Prefix("-", operand) => {
+                Expr::apply(width, Op::Sub, vec![number(width, 0), self.expression(operand, Some(width))?])
+            }
             Shape::Prefix(operator @ ("~" | "!"), operand) => {
                 let width = if *operator == "!" { 1 } else { width };
                 Expr::apply(width, Op::Xor, vec![self.expression(operand, Some(width))?, ones(width)])
             }
-            Shape::Infix(operator @ ("&&" | "||"), operands) => self.operation(infix_op(operator), &operands[..], 1, span)?,
+            Shape::Infix(operator @ ("&&" | "||"), operands) => {
+                self.operation(infix_op(operator), &operands[..], 1, span)?
+            }
             Shape::Infix(operator, operands) => self.operation(infix_op(operator), &operands[..], width, span)?,
             Shape::Call(name, operands) => self.function(name, operands, width, span)?,
             _ => return fault(span, "expected a constant expression"),
         };
         if expr.width() != width {
-            return fault(span, format!("this has {} bits where {width} are needed; use `zext`, `sext` or `trunc`", expr.width()));
+            return fault(
+                span,
+                format!("this has {} bits where {width} are needed; use `zext`, `sext` or `trunc`", expr.width()),
+            );
         }
         Ok(expr)
     }
@@ -121,7 +133,9 @@ impl Checker<'_> {
                 Ok(Expr::Quantity { width, index: self.quantity(width, QuantityOrigin::Constant(id), span)? })
             }
             Some(_) => fault(span, format!("`{name}` is no constant; match it as `#{name}`")),
-            None => self.definition_named(name).map_or_else(|| fault(span, format!("there is no constant `{name}`")), Ok),
+            None => {
+                self.definition_named(name).map_or_else(|| fault(span, format!("there is no constant `{name}`")), Ok)
+            }
         }
     }
 
@@ -146,11 +160,18 @@ impl Checker<'_> {
         if let Some(op) = Op::from_name(name).filter(is_integer) {
             return self.operation(op, operands, width, span);
         }
-        let field = self.target.and_then(|target| Some((target, target.isa().immediates().iter().position(|field| field.name == name)?)));
+        let field = self
+            .target
+            .and_then(|target| Some((target, target.isa().immediates().iter().position(|field| field.name == name)?)));
         match (name, operands) {
-            ("bits", [Node { shape: Shape::Word(ty), .. }]) if let Some(ty) = type_named(ty) => sized(ty.bits().into(), width, span),
-            ("zeros" | "ones", [Node { shape: Shape::Word(value), .. }]) if let Some((id, variable)) = self.variable_named(value) => {
-                let origin = if name == "zeros" { QuantityOrigin::KnownZeros(id) } else { QuantityOrigin::KnownOnes(id) };
+            ("bits", [Node { shape: Shape::Word(ty), .. }]) if let Some(ty) = type_named(ty) => {
+                sized(ty.bits().into(), width, span)
+            }
+            ("zeros" | "ones", [Node { shape: Shape::Word(value), .. }])
+                if let Some((id, variable)) = self.variable_named(value) =>
+            {
+                let origin =
+                    if name == "zeros" { QuantityOrigin::KnownZeros(id) } else { QuantityOrigin::KnownOnes(id) };
                 let width = variable.ty.bits();
                 Ok(Expr::Quantity { width, index: self.quantity(width, origin, span)? })
             }

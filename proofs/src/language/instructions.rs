@@ -6,7 +6,9 @@ use downright_isa::{Bank, Cond, Extend, Field, Form, Isa, SymbolUse};
 use super::rule::{Checker, MAX_ITEMS};
 use super::syntax::{Node, Shape, Statement};
 use super::{Checked, Span, fault};
-use crate::{AddressTemplate, Argument, Contract, Expr, InstTemplate, Kind, Leaf, Sequence, Source, Tree, VariableKind};
+use crate::{
+    AddressTemplate, Argument, Contract, Expr, InstTemplate, Kind, Leaf, Sequence, Source, Tree, VariableKind,
+};
 
 const ZERO: Expr = Expr::Number { width: 64, value: 0 };
 
@@ -19,7 +21,13 @@ struct Assembler<'a, 'c> {
 }
 
 impl<'c> Checker<'c> {
-    pub fn sequence(&mut self, statements: &[Statement<'c>], kind: &Kind, pattern: &Tree, ty: Type) -> Checked<Sequence> {
+    pub fn sequence(
+        &mut self,
+        statements: &[Statement<'c>],
+        kind: &Kind,
+        pattern: &Tree,
+        ty: Type,
+    ) -> Checked<Sequence> {
         let isa = self.target.expect("a lowering has a target").isa();
         let selected = match pattern {
             Tree::Variable(id) if *kind == Kind::Lower => Some(Source::Variable(*id)),
@@ -67,14 +75,20 @@ impl<'c> Assembler<'_, 'c> {
         }
         let named = || self.isa.forms_named(name).filter(|(_, form)| form.meaning.is_some());
         let accepts = |form: &Form| {
-            form.inputs.len() == inputs.len() && form.inputs.iter().zip(&inputs).all(|(&field, input)| self.accepts(field, input))
+            form.inputs.len() == inputs.len()
+                && form.inputs.iter().zip(&inputs).all(|(&field, input)| self.accepts(field, input))
         };
         let Some((id, form)) = named().find(|(_, form)| accepts(form)) else {
             let forms: Vec<String> = named().map(|(_, form)| describe(form)).collect();
-            return fault(span, match &forms[..] {
-                [] => format!("there is no instruction or operand `{name}`"),
-                _ => format!("`{name}` takes {}; and a branch ends each `br` rule and no other", forms.join(" or ")),
-            });
+            return fault(
+                span,
+                match &forms[..] {
+                    [] => format!("there is no instruction or operand `{name}`"),
+                    _ => {
+                        format!("`{name}` takes {}; and a branch ends each `br` rule and no other", forms.join(" or "))
+                    }
+                },
+            );
         };
         let first = self.sequence.temporaries.len();
         if !names.is_empty() && names.len() != form.outputs.len() || first >= MAX_ITEMS {
@@ -97,9 +111,11 @@ impl<'c> Assembler<'_, 'c> {
         }
         let contract = if let Kind::Operand(class) = kind { Some(&class.contract) } else { None };
         let (fits, needed) = match (contract, &self.sequence.result) {
-            (Some(Contract::Address { .. }), Some(Argument::Address(_))) | (Some(Contract::Condition), Some(Argument::Cond(_))) => (true, ""),
+            (Some(Contract::Address { .. }), Some(Argument::Address(_)))
+            | (Some(Contract::Condition), Some(Argument::Cond(_))) => (true, ""),
             (Some(Contract::Address { .. } | Contract::Condition), result) => {
-                let passed_on = matches!(result, Some(Argument::Class { variable, .. }) if self.contract(*variable) == contract);
+                let passed_on =
+                    matches!(result, Some(Argument::Class { variable, .. }) if self.contract(*variable) == contract);
                 (passed_on, "an operand of its class")
             }
             (_, result) => {
@@ -134,11 +150,15 @@ impl<'c> Assembler<'_, 'c> {
     fn accepts(&self, field: Field, argument: &Argument) -> bool {
         match (field, argument) {
             (Field::RegOrZero, Argument::Reg(Source::Zero)) => true,
-            (Field::Symbol(usage), &Argument::Reg(Source::Variable(id)) | &Argument::Symbol(id, _)) => match (usage, self.kind(id)) {
-                (SymbolUse::Direct, VariableKind::Leaf(Leaf::Near)) => true,
-                (SymbolUse::Got, VariableKind::Leaf(Leaf::Near | Leaf::Far)) => matches!(argument, Argument::Reg(_)),
-                _ => false,
-            },
+            (Field::Symbol(usage), &Argument::Reg(Source::Variable(id)) | &Argument::Symbol(id, _)) => {
+                match (usage, self.kind(id)) {
+                    (SymbolUse::Direct, VariableKind::Leaf(Leaf::Near)) => true,
+                    (SymbolUse::Got, VariableKind::Leaf(Leaf::Near | Leaf::Far)) => {
+                        matches!(argument, Argument::Reg(_))
+                    }
+                    _ => false,
+                }
+            }
             (_, &Argument::Reg(source)) => field.bank().is_some() && field.bank() == self.bank(source),
             (Field::Cond, Argument::Class { variable, .. }) => self.contract(*variable) == Some(&Contract::Condition),
             (Field::Mem(wanted), Argument::Class { variable, .. }) => {
@@ -158,14 +178,20 @@ impl<'c> Assembler<'_, 'c> {
     }
 
     fn is_operand(&self, name: &str) -> bool {
-        self.checker.variable_named(name).is_some() || self.checker.locals.contains_key(name) || self.condition(name).is_some()
+        self.checker.variable_named(name).is_some()
+            || self.checker.locals.contains_key(name)
+            || self.condition(name).is_some()
     }
 
     fn argument(&mut self, node: &Node) -> Checked<Argument> {
         let span = &node.span;
         Ok(match &node.shape {
-            Shape::Word(name) if let Some(&index) = self.checker.locals.get(name) => Argument::Reg(Source::Temporary(index)),
-            Shape::Word(name) if let Some((variable, _)) = self.checker.variable_named(name) => match self.contract(variable) {
+            Shape::Word(name) if let Some(&index) = self.checker.locals.get(name) => {
+                Argument::Reg(Source::Temporary(index))
+            }
+            Shape::Word(name) if let Some((variable, _)) = self.checker.variable_named(name) => match self
+                .contract(variable)
+            {
                 Some(Contract::Address { .. } | Contract::Condition) => Argument::Class { variable, inverted: false },
                 _ => Argument::Reg(Source::Variable(variable)),
             },
@@ -184,11 +210,15 @@ impl<'c> Assembler<'_, 'c> {
                 (Argument::Reg(Source::Variable(symbol)), Argument::Imm(addend)) => Argument::Symbol(symbol, addend),
                 _ => return fault(span, "expected a symbol plus a constant; write a computed immediate as `#(…)`"),
             },
-            Shape::Call("pool", operands) if let [value] = &operands[..] => match self.checker.expression(value, None)? {
-                value if value.width() > 128 => return fault(span, "a literal has at most 128 bits"),
-                value => Argument::Pool(value.clone().resize(value.width().next_power_of_two().max(8), false)),
-            },
-            Shape::Call("scratch", operands) if let [Node { shape: Shape::Number(offset @ ..32), .. }] = operands[..] => {
+            Shape::Call("pool", operands) if let [value] = &operands[..] => {
+                match self.checker.expression(value, None)? {
+                    value if value.width() > 128 => return fault(span, "a literal has at most 128 bits"),
+                    value => Argument::Pool(value.clone().resize(value.width().next_power_of_two().max(8), false)),
+                }
+            }
+            Shape::Call("scratch", operands)
+                if let [Node { shape: Shape::Number(offset @ ..32), .. }] = operands[..] =>
+            {
                 Argument::Scratch(offset as u32)
             }
             Shape::Address(terms) => Argument::Address(Box::new(self.address(terms)?)),
@@ -207,12 +237,19 @@ impl<'c> Assembler<'_, 'c> {
             let is_bare = extend == Extend::Whole && shift.is_none();
             match self.argument(inner)? {
                 Argument::Imm(offset) if is_bare && position + 1 == terms.len() => address.offset = offset,
-                Argument::Reg(source) if is_bare && position == 0 && self.is_base(source) => address.base = Some(source),
+                Argument::Reg(source) if is_bare && position == 0 && self.is_base(source) => {
+                    address.base = Some(source)
+                }
                 Argument::Reg(source) if address.index.is_none() && self.bank(source) == Some(Bank::General) => {
                     let shift = shift.as_ref().map_or(Ok(ZERO), |shift| self.checker.immediate(shift))?;
                     address.index = Some((source, extend, shift));
                 }
-                _ => return fault(&term.span, "an address is `[base + index << shift + #offset]`, with general registers"),
+                _ => {
+                    return fault(
+                        &term.span,
+                        "an address is `[base + index << shift + #offset]`, with general registers",
+                    );
+                }
             }
         }
         Ok(address)

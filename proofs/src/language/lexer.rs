@@ -7,8 +7,8 @@ use super::{Checked, Span, fault};
 /// Longest first, so that the first to match is the right one.
 const PUNCTUATION: &[&str] = &[
     "<=>", "<=u", "<=s", ">=u", ">=s", ">>u", ">>s", "=>", "==", "!=", "&&", "||", "<<", "<u", "<s", ">u", ">s", "/u",
-    "/s", "%u", "%s", "(", ")", "[", "]", "{", "}", "<", ">", ",", ";", ":", "#", "=", "+", "-", "*", "&", "|", "^", "~",
-    "!",
+    "/s", "%u", "%s", "(", ")", "[", "]", "{", "}", "<", ">", ",", ";", ":", "#", "=", "+", "-", "*", "&", "|", "^",
+    "~", "!",
 ];
 
 #[derive(Clone, Debug)]
@@ -34,7 +34,8 @@ pub(super) fn tokenise<'t>(line: &'t str, offset: usize, tokens: &mut Vec<Token<
     while let Some(first) = rest.chars().next().filter(|_| !rest.starts_with("//")) {
         let start = offset + line.len() - rest.len();
         let fits = |mark: &&&str| {
-            rest.strip_prefix(**mark).is_some_and(|after| !mark.ends_with(is_word_char) || !after.starts_with(is_word_char))
+            rest.strip_prefix(**mark)
+                .is_some_and(|after| !mark.ends_with(is_word_char) || !after.starts_with(is_word_char))
         };
         let length = if is_word_char(first) {
             rest.find(|c| !is_word_char(c)).unwrap_or(rest.len())
@@ -85,9 +86,10 @@ impl<'c, 't> Cursor<'c, 't> {
     pub fn expected<T>(&self, what: &str) -> Checked<T> {
         match self.peek(0) {
             "" => fault(&self.span(), format!("expected {what} after this")),
-            found @ ("<" | ">") => {
-                fault(&self.span(), format!("expected {what}; comparisons and right shifts end in `u` or `s`, as in `{found}u`"))
-            }
+            found @ ("<" | ">") => fault(
+                &self.span(),
+                format!("expected {what}; comparisons and right shifts end in `u` or `s`, as in `{found}u`"),
+            ),
             found => fault(&self.span(), format!("expected {what}, found `{found}`")),
         }
     }

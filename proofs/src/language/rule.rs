@@ -48,18 +48,35 @@ pub(super) fn check(scope: &Scope, declaration: &Declaration, name: String, toke
         _ => Kind::Lower,
     };
 
-    let mut checker =
-        Checker { scope, target, variables: Vec::new(), quantities: Vec::new(), locals: HashMap::new(), shared: Vec::new() };
+    let mut checker = Checker {
+        scope,
+        target,
+        variables: Vec::new(),
+        quantities: Vec::new(),
+        locals: HashMap::new(),
+        shared: Vec::new(),
+    };
     let (mut pattern, ty) = checker.pattern(&syntax.pattern, class.map(|class| class.contract.ty()))?;
     checker.check_pattern(&kind, &pattern, &syntax.pattern.span)?;
     mark_once(&mut pattern, kind == Kind::Lower);
     syntax.definitions.iter().try_for_each(|definition| checker.define(definition))?;
     let guard = syntax.guard.as_ref().map(|guard| checker.expression(guard, Some(1))).transpose()?;
     let replacement = match kind {
-        Kind::Lower | Kind::Operand(_) => Replacement::Machine(checker.sequence(&syntax.statements, &kind, &pattern, ty)?),
+        Kind::Lower | Kind::Operand(_) => {
+            Replacement::Machine(checker.sequence(&syntax.statements, &kind, &pattern, ty)?)
+        }
         _ => Replacement::Ir(checker.replacement(&syntax.statements, ty)?),
     };
-    Ok(Rule { name, kind, target, variables: checker.variables, quantities: checker.quantities, pattern, guard, replacement })
+    Ok(Rule {
+        name,
+        kind,
+        target,
+        variables: checker.variables,
+        quantities: checker.quantities,
+        pattern,
+        guard,
+        replacement,
+    })
 }
 
 /// An operation with effects must not run twice, so a rule may cover one only if nothing else needs it or anything
@@ -93,7 +110,8 @@ impl Checker<'_> {
             return fault(&value.span, format!("`{name}` is already defined"));
         }
         let expr = self.expression(value, None)?;
-        self.quantity(expr.width(), QuantityOrigin::Defined { name: name.to_owned(), expr, forgotten }, &value.span).map(drop)
+        self.quantity(expr.width(), QuantityOrigin::Defined { name: name.to_owned(), expr, forgotten }, &value.span)
+            .map(drop)
     }
 
     fn check_pattern(&self, kind: &Kind, pattern: &Tree, span: &Span) -> Checked<()> {
@@ -104,7 +122,8 @@ impl Checker<'_> {
             if let Tree::Operation(operation) = tree {
                 touches_machine |= operation.op.scalar_arity().is_none();
                 let is_root = nodes == 1 && *kind == Kind::Lower;
-                inner_effect |= !is_root && (operation.op.effects().is_required() || operation.atomicity != Default::default());
+                inner_effect |=
+                    !is_root && (operation.op.effects().is_required() || operation.atomicity != Default::default());
             }
         });
         let is_condition = |variable: &&Variable| matches!(&variable.kind, VariableKind::Class(class) if class.contract == Contract::Condition);

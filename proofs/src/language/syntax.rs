@@ -142,7 +142,8 @@ fn prefixed<'s>(cursor: &mut Cursor<'s, '_>, depth: u32) -> Checked<Node<'s>> {
             digits if digits.starts_with(|c: char| c.is_ascii_digit()) => Shape::Number(number(digits, &span)?),
             name if cursor.eat("(") => {
                 let empty = cursor.peek(0) == ")";
-                let operands = if empty { Vec::new() } else { cursor.list(",", |cursor| expression(cursor, 0, depth + 1))? };
+                let operands =
+                    if empty { Vec::new() } else { cursor.list(",", |cursor| expression(cursor, 0, depth + 1))? };
                 cursor.expect(")")?;
                 Shape::Call(name, operands)
             }

@@ -29,17 +29,23 @@ impl Head {
         for word in name[end..].split('.').skip(1) {
             if let Some(ty) = type_named(word).filter(|_| head.principal.is_none()) {
                 head.principal = Some(ty);
-            } else if let Some(flag) = Flags::from_name(&word.to_uppercase()).filter(|&flag| (op.allowed_flags() & modelled).contains(flag)) {
+            } else if let Some(flag) =
+                Flags::from_name(&word.to_uppercase()).filter(|&flag| (op.allowed_flags() & modelled).contains(flag))
+            {
                 head.flags |= flag;
             } else if let Some(ordering) = Ordering::from_keyword(word).filter(|_| may_be_atomic) {
                 head.atomicity.ordering = ordering;
             } else if let Some(update) = Update::from_keyword(word).filter(|_| op == Op::AtomicRmw) {
                 head.atomicity.update = Some(update);
             } else {
-                return fault(span, format!("`{word}` is no type, flag or ordering that `{}` can have here", op.name()));
+                return fault(
+                    span,
+                    format!("`{word}` is no type, flag or ordering that `{}` can have here", op.name()),
+                );
             }
         }
-        let unordered = head.atomicity.ordering == Ordering::NotAtomic && may_be_atomic && !matches!(op, Op::Load | Op::Store);
+        let unordered =
+            head.atomicity.ordering == Ordering::NotAtomic && may_be_atomic && !matches!(op, Op::Load | Op::Store);
         let is_defined = |update: Update| update == Update::Xchg || update.op().is_some();
         if unordered || op == Op::AtomicRmw && !head.atomicity.update.is_some_and(is_defined) {
             return fault(span, format!("`{name}` needs an ordering, and `atomicrmw` a simple integer operation"));
@@ -152,7 +158,10 @@ impl<'c> Checker<'c> {
         for (index, Statement { names, value }) in statements.iter().enumerate() {
             let is_last = index + 1 == statements.len();
             if names.len() != usize::from(!is_last) || index >= MAX_ITEMS {
-                return fault(&value.span, format!("each item but the last needs one name, and there may be {MAX_ITEMS}"));
+                return fault(
+                    &value.span,
+                    format!("each item but the last needs one name, and there may be {MAX_ITEMS}"),
+                );
             }
             let (tree, ty) = self.tree(value, is_last.then_some(ty), Side::Replacement, true)?;
             names.iter().try_for_each(|name| self.name_local(name, index, &value.span))?;
@@ -178,7 +187,10 @@ impl<'c> Checker<'c> {
             "near" => leaf(Leaf::Near),
             "far" => leaf(Leaf::Far),
             _ if let Some(ty) = type_named(name) => Some((ty, None)),
-            _ => self.scope.class(self.target, name).map(|class| (class.contract.ty(), Some(VariableKind::Class(class.clone())))),
+            _ => self
+                .scope
+                .class(self.target, name)
+                .map(|class| (class.contract.ty(), Some(VariableKind::Class(class.clone())))),
         }
     }
 
@@ -192,7 +204,9 @@ impl<'c> Checker<'c> {
                 result_type(head.op).or_else(|| self.own_principal(&head, operands))
             }
             Shape::Word(name) if let Some(&index) = self.locals.get(name) => Some(self.shared[usize::from(index)]),
-            _ if let Some((_, variable)) = variable_name(node).and_then(|(name, _)| self.variable_named(name)) => Some(variable.ty),
+            _ if let Some((_, variable)) = variable_name(node).and_then(|(name, _)| self.variable_named(name)) => {
+                Some(variable.ty)
+            }
             _ => self.own_width(node).map(Type::int),
         }
     }
@@ -203,7 +217,9 @@ impl<'c> Checker<'c> {
             Role::Half => type_named(&format!("i{}", 2 * self.own_type(operand)?.bits())),
             _ => None,
         };
-        head.principal.or(implied_principal(head.op)).or_else(|| roles(head.op)?.iter().zip(operands).find_map(from_operand))
+        head.principal
+            .or(implied_principal(head.op))
+            .or_else(|| roles(head.op)?.iter().zip(operands).find_map(from_operand))
     }
 
     fn tree(&mut self, node: &Node, wanted: Option<Type>, side: Side, literals: bool) -> Checked<(Tree, Type)> {
@@ -211,30 +227,45 @@ impl<'c> Checker<'c> {
         let known = wanted.or_else(|| self.own_type(node));
         let unknown = || fault(span, "the type of this is not known; write it, as in `add.i32(…)` or `x: i32`");
         let (tree, ty) = match &node.shape {
-            Shape::Call(name, operands) => self.operation_tree(Head::parse(name, span)?, operands, wanted, side, literals, span)?,
+            Shape::Call(name, operands) => {
+                self.operation_tree(Head::parse(name, span)?, operands, wanted, side, literals, span)?
+            }
             Shape::Prefix("once", inner) => match self.tree(inner, wanted, side, literals)? {
-                (Tree::Operation(operation), ty) if side == Side::Pattern => (Tree::Operation(Operation { once: true, ..operation }), ty),
+                (Tree::Operation(operation), ty) if side == Side::Pattern => {
+                    (Tree::Operation(Operation { once: true, ..operation }), ty)
+                }
                 _ => return fault(span, "`once` goes before an operation in a pattern"),
             },
             Shape::Annotated(inner, name) => match (self.annotation(name), variable_name(inner)) {
                 (Some((ty, None)), _) => self.tree(inner, Some(ty), side, literals)?,
-                (Some((ty, Some(kind))), Some((name, false))) if side == Side::Pattern => self.bind(name, ty, kind, span)?,
+                (Some((ty, Some(kind))), Some((name, false))) if side == Side::Pattern => {
+                    self.bind(name, ty, kind, span)?
+                }
                 (Some(_), _) => return fault(span, "only a variable of the pattern can have a class"),
                 (None, _) => return fault(span, format!("there is no type or class `{name}`")),
             },
-            Shape::Word(name) if let Some(&index) = self.locals.get(name) => (Tree::Shared(index), self.shared[usize::from(index)]),
+            Shape::Word(name) if let Some(&index) = self.locals.get(name) => {
+                (Tree::Shared(index), self.shared[usize::from(index)])
+            }
             Shape::Instruction(..) | Shape::Address(_) => return fault(span, "expected IR, such as `add(x, y)`"),
             _ => match (variable_name(node), side) {
                 (Some((name, is_constant)), Side::Pattern) => {
                     let Some(ty) = known else { return unknown() };
                     self.bind(name, ty, if is_constant { VariableKind::Constant } else { VariableKind::Value }, span)?
                 }
-                (Some((name, _)), _) if let Some((id, variable)) = self.variable_named(name).filter(|(_, found)| found.kind != VariableKind::Constant) => {
+                (Some((name, _)), _)
+                    if let Some((id, variable)) =
+                        self.variable_named(name).filter(|(_, found)| found.kind != VariableKind::Constant) =>
+                {
                     (Tree::Variable(id), variable.ty)
                 }
-                (Some((name, _)), _) if self.own_width(node).is_none() => return fault(span, format!("`{name}` is not defined")),
+                (Some((name, _)), _) if self.own_width(node).is_none() => {
+                    return fault(span, format!("`{name}` is not defined"));
+                }
                 _ => match known {
-                    Some(ty) if !(1..=128).contains(&ty.bits()) => return fault(span, "a constant has from 1 to 128 bits"),
+                    Some(ty) if !(1..=128).contains(&ty.bits()) => {
+                        return fault(span, "a constant has from 1 to 128 bits");
+                    }
                     Some(ty) if literals => (Tree::Literal(ty, self.expression(node, Some(ty.bits()))?), ty),
                     Some(ty) => (Tree::Shared(0), ty),
                     None => return unknown(),
@@ -261,7 +292,15 @@ impl<'c> Checker<'c> {
         Ok((Tree::Variable(self.variables.len() as u8 - 1), ty))
     }
 
-    fn operation_tree(&mut self, head: Head, nodes: &[Node], wanted: Option<Type>, side: Side, literals: bool, span: &Span) -> Checked<(Tree, Type)> {
+    fn operation_tree(
+        &mut self,
+        head: Head,
+        nodes: &[Node],
+        wanted: Option<Type>,
+        side: Side,
+        literals: bool,
+        span: &Span,
+    ) -> Checked<(Tree, Type)> {
         let Head { op, flags, atomicity, .. } = head;
         let name = op.name();
         let Some(roles) = roles(op).filter(|_| side == Side::Pattern || op.scalar_arity().is_some()) else {

@@ -89,7 +89,11 @@ impl Rule {
 
     /// Computes the quantities, asking `look_up` for all but the definitions, and tells whether the guard holds.
     #[inline]
-    pub(super) fn admits(&self, quantities: &mut Quantities, look_up: impl Fn(&QuantityOrigin) -> Option<u128>) -> bool {
+    pub(super) fn admits(
+        &self,
+        quantities: &mut Quantities,
+        look_up: impl Fn(&QuantityOrigin) -> Option<u128>,
+    ) -> bool {
         for quantity in &self.quantities {
             let value = match &quantity.origin {
                 QuantityOrigin::Defined { expr, .. } => Some(expr.value(quantities)),
@@ -101,7 +105,12 @@ impl Rule {
         self.guard.as_ref().is_none_or(|guard| guard.value(quantities) != 0)
     }
 
-    fn build<B: Builder>(&self, builder: &mut B, quantities: &[u128], variable: &dyn Fn(&mut B, VariableId) -> B::Id) -> B::Id {
+    fn build<B: Builder>(
+        &self,
+        builder: &mut B,
+        quantities: &[u128],
+        variable: &dyn Fn(&mut B, VariableId) -> B::Id,
+    ) -> B::Id {
         fn make<B: Builder>(
             tree: &Tree,
             builder: &mut B,
@@ -114,8 +123,11 @@ impl Rule {
                 Tree::Literal(ty, value) => builder.constant(*ty, value.value(quantities)),
                 Tree::Shared(index) => shared[usize::from(*index)],
                 Tree::Operation(operation) => {
-                    let operands: SmallVec<[B::Id; 3]> =
-                        operation.operands.iter().map(|operand| make(operand, builder, shared, quantities, variable)).collect();
+                    let operands: SmallVec<[B::Id; 3]> = operation
+                        .operands
+                        .iter()
+                        .map(|operand| make(operand, builder, shared, quantities, variable))
+                        .collect();
                     builder.operation(operation.op, operation.flags, operation.result, &operands)
                 }
             }

@@ -115,10 +115,13 @@ fn variants(rule: &Rule, tree: &Tree) -> Vec<Tree> {
     let mut lists = vec![Vec::new()];
     for operand in &operation.operands {
         let options = variants(rule, operand);
-        let extended = lists.iter().flat_map(|list| options.iter().map(|option| [&list[..], std::slice::from_ref(option)].concat()));
+        let extended = lists
+            .iter()
+            .flat_map(|list| options.iter().map(|option| [&list[..], std::slice::from_ref(option)].concat()));
         lists = extended.take(MAX_VARIANTS).collect();
     }
-    let mut found: Vec<Operation> = lists.into_iter().map(|operands| Operation { operands, ..operation.clone() }).collect();
+    let mut found: Vec<Operation> =
+        lists.into_iter().map(|operands| Operation { operands, ..operation.clone() }).collect();
     let is_symmetric = || operation.operands.iter().all(|operand| is_unconstrained(rule, operand));
     if let Some(op) = operation.op.swapped().filter(|&op| op != operation.op || !is_symmetric()) {
         for index in 0..found.len() {
@@ -147,7 +150,9 @@ impl Compiler<'_> {
                 Tree::Literal(ty, _) => Some(*ty),
                 _ => None,
             };
-            self.candidate.tests.extend(ty.filter(|_| operation.op.shape() == Shape::Cast).map(|ty| Test::Type(slot, ty)));
+            self.candidate
+                .tests
+                .extend(ty.filter(|_| operation.op.shape() == Shape::Cast).map(|ty| Test::Type(slot, ty)));
             self.tree(operand, slot);
         }
     }
@@ -167,7 +172,9 @@ impl Compiler<'_> {
                     VariableKind::Value | VariableKind::Class(_) => {}
                 }
             }
-            &Tree::Literal(_, Expr::Number { value, .. }) => tests.push(Test::Number(slot, [value as u64, (value >> 64) as u64])),
+            &Tree::Literal(_, Expr::Number { value, .. }) => {
+                tests.push(Test::Number(slot, [value as u64, (value >> 64) as u64]))
+            }
             Tree::Literal(_, expr) => {
                 tests.push(Test::Constant(slot));
                 self.candidate.computed.push((slot, expr.clone()));
@@ -175,7 +182,14 @@ impl Compiler<'_> {
             Tree::Operation(operation @ Operation { op, principal, .. }) => {
                 let (first_operand, arity) = (self.free_slot, operation.operands.len() as u8);
                 self.free_slot += arity;
-                tests.push(Test::Operation { slot, op: *op, principal: *principal, demands: demands(operation), first_operand, arity });
+                tests.push(Test::Operation {
+                    slot,
+                    op: *op,
+                    principal: *principal,
+                    demands: demands(operation),
+                    first_operand,
+                    arity,
+                });
                 self.operands(operation, first_operand);
             }
             Tree::Shared(_) => unreachable!("a pattern shares only variables"),
@@ -200,7 +214,9 @@ pub(super) fn rank(rule: &Rule) -> (i32, Reverse<i32>, Ordering, String) {
     // In the units of `Form::cost`, where an addition is 2.
     let price = |trees: &[Tree]| {
         let mut total = 0;
-        trees.iter().for_each(|tree| tree.visit(&mut |tree| total += 2 * i32::from(matches!(tree, Tree::Operation(_)))));
+        trees
+            .iter()
+            .for_each(|tree| tree.visit(&mut |tree| total += 2 * i32::from(matches!(tree, Tree::Operation(_)))));
         total
     };
     let cost = match &rule.replacement {
@@ -216,7 +232,10 @@ pub(super) fn rank(rule: &Rule) -> (i32, Reverse<i32>, Ordering, String) {
             Tree::Operation(operation) => {
                 ordering = ordering.max(operation.atomicity.ordering);
                 // A product would cost more than most operations if it were left to a rule of its own.
-                (if matches!(operation.op, Op::Mul | Op::FMul) { 5 } else { 2 }, 4 + operation.flags.bits().count_ones() as i32)
+                (
+                    if matches!(operation.op, Op::Mul | Op::FMul) { 5 } else { 2 },
+                    4 + operation.flags.bits().count_ones() as i32,
+                )
             }
             Tree::Variable(id) => match &rule.variable(*id).kind {
                 VariableKind::Value => (0, 0),

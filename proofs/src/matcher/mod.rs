@@ -127,7 +127,9 @@ impl RuleSet {
     pub fn proved(library: &Library, target: Option<Target>) -> Self {
         let mut set = Self::default();
         let applies = |rule: &Rule| rule.target.is_none() || rule.target == target;
-        for instance in library.instances.iter().filter(|instance| applies(&instance.rule) && library.is_proved(instance)) {
+        for instance in
+            library.instances.iter().filter(|instance| applies(&instance.rule) && library.is_proved(instance))
+        {
             let (rule, id) = (&instance.rule, RuleId(set.rules.len() as u32));
             if rule.kind == Kind::Step {
                 set.steps.insert(rule.name.clone(), id);

@@ -33,7 +33,9 @@ impl RuleSet {
             }
         }
         if let Table::Class(_) = table {
-            for candidate in self.candidates.get(&Root { table, op: None, principal: subject.ty(id) }).into_iter().flatten() {
+            for candidate in
+                self.candidates.get(&Root { table, op: None, principal: subject.ty(id) }).into_iter().flatten()
+            {
                 Search { rules: self, subject, candidate, slots: &mut slots, found: &mut found }.test_from(0)?;
             }
         }
@@ -41,7 +43,13 @@ impl RuleSet {
     }
 
     #[inline]
-    pub fn best_match<S: Subject>(&self, table: Table, subject: &S, id: S::Id, root: &View<S::Id>) -> Option<Match<'_, S::Id>> {
+    pub fn best_match<S: Subject>(
+        &self,
+        table: Table,
+        subject: &S,
+        id: S::Id,
+        root: &View<S::Id>,
+    ) -> Option<Match<'_, S::Id>> {
         self.for_each_match(table, subject, id, root, ControlFlow::Break).break_value()
     }
 }
@@ -55,7 +63,9 @@ impl Demands {
             Ordering::NotAtomic => wanted.ordering == Ordering::NotAtomic,
             ordering => wanted.ordering.covers(ordering.join(access.failure)) && wanted.update == access.update,
         };
-        view.flags.contains(self.flags) && is_ordered_enough && !(self.once && (access.volatile || !subject.can_absorb(id)))
+        view.flags.contains(self.flags)
+            && is_ordered_enough
+            && !(self.once && (access.volatile || !subject.can_absorb(id)))
     }
 }
 
@@ -74,12 +84,17 @@ impl<'r, S: Subject, B, F: FnMut(Match<'r, S::Id>) -> ControlFlow<B>> Search<'_,
             let at = |slot: u8| self.slots[usize::from(slot)];
             let passes = match *test {
                 Test::Constant(slot) => subject.constant(at(slot)).is_some(),
-                Test::Number(slot, [low, high]) => subject.constant(at(slot)) == Some(u128::from(high) << 64 | u128::from(low)),
+                Test::Number(slot, [low, high]) => {
+                    subject.constant(at(slot)) == Some(u128::from(high) << 64 | u128::from(low))
+                }
                 Test::Type(slot, ty) => subject.ty(at(slot)) == ty,
                 Test::Leaf(slot, leaf) => subject.leaf(at(slot)) == Some(leaf),
                 Test::Same(slot, other) => {
                     let (a, b) = (at(slot), at(other));
-                    a == b || subject.constant(a).is_some_and(|value| subject.constant(b) == Some(value) && subject.ty(a) == subject.ty(b))
+                    a == b
+                        || subject
+                            .constant(a)
+                            .is_some_and(|value| subject.constant(b) == Some(value) && subject.ty(a) == subject.ty(b))
                 }
                 Test::Operation { slot, op, principal, demands, first_operand, arity } => {
                     let (id, first, arity) = (at(slot), usize::from(first_operand), usize::from(arity));
@@ -110,7 +125,9 @@ impl<'r, S: Subject, B, F: FnMut(Match<'r, S::Id>) -> ControlFlow<B>> Search<'_,
             QuantityOrigin::KnownOnes(variable) => Some(subject.known_bits(bound(variable)).1),
             QuantityOrigin::Defined { .. } => None,
         });
-        let equals = |(slot, expr): &(u8, crate::Expr)| subject.constant(self.slots[usize::from(*slot)]) == Some(expr.value(&quantities));
+        let equals = |(slot, expr): &(u8, crate::Expr)| {
+            subject.constant(self.slots[usize::from(*slot)]) == Some(expr.value(&quantities))
+        };
         if !holds || !candidate.computed.iter().all(equals) {
             return ControlFlow::Continue(());
         }

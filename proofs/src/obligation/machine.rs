@@ -3,8 +3,8 @@
 use downright_ir::semantics::{Bits, Domain, Scalar};
 use downright_ir::{Align, Ordering, Type};
 use downright_isa::{
-    AddressMode, AddressShape, Bank, BaseKind, Cond, Field, Flags, Input, Isa, Memory, MemoryAccess, Region, State, SymbolUse,
-    effective_address,
+    AddressMode, AddressShape, Bank, BaseKind, Cond, Field, Flags, Input, Isa, Memory, MemoryAccess, Region, State,
+    SymbolUse, effective_address,
 };
 
 use super::trees::{Action, Event, Run};
@@ -24,7 +24,8 @@ pub(super) fn claim(context: &mut Context, sequence: &Sequence) {
         None => processor.state.taken,
     };
     let Processor { context, state, bus, isa, .. } = processor;
-    let opposite = result.filter(|_| contract == Some(&Contract::Condition)).map(|cond| isa.holds(cond ^ 1, &state.flags));
+    let opposite =
+        result.filter(|_| contract == Some(&Contract::Condition)).map(|cond| isa.holds(cond ^ 1, &state.flags));
     let result = result.map(|result| match contract {
         Some(Contract::Condition) => isa.holds(result, &state.flags),
         Some(Contract::Extension { to, .. }) => result.low(to.bits()),
@@ -34,13 +35,17 @@ pub(super) fn claim(context: &mut Context, sequence: &Sequence) {
 
     let hints = hints(&rule.pattern, result.into_iter().chain(bus.stored()));
     let first = context.claim_of_some_run(std::slice::from_ref(&rule.pattern), &hints, |source| {
-        let mut claims = vec![Claim { failure: "the instructions trap where the source does not".to_owned(), holds: !state.faulted }];
+        let mut claims = vec![Claim {
+            failure: "the instructions trap where the source does not".to_owned(),
+            holds: !state.faulted,
+        }];
         claims.extend(bus.compare(source));
         if let Some(value) = source.value {
             let expected = contract.map_or(value.bits, |contract| promised(contract, value.bits));
             let right = result.map_or(bus.domain.truth(false), |result| result.equals(expected));
             let right = opposite.map_or(right, |opposite| right & opposite.differs(expected));
-            claims.push(Claim { failure: "the instructions give another value".to_owned(), holds: value.poison | right });
+            claims
+                .push(Claim { failure: "the instructions give another value".to_owned(), holds: value.poison | right });
         }
         claims
     });
@@ -90,7 +95,9 @@ impl<'d> Bus<'d> {
     }
 
     fn stored(&self) -> impl Iterator<Item = Bits<'d>> {
-        self.events.iter().filter_map(|event| if let Action::Store { value, .. } = event.action { Some(value) } else { None })
+        self.events
+            .iter()
+            .filter_map(|event| if let Action::Store { value, .. } = event.action { Some(value) } else { None })
     }
 
     fn compare(&self, source: &Run<'d>) -> Vec<Claim<'d>> {
@@ -114,7 +121,9 @@ impl<'d> Bus<'d> {
         for ((ours, align), theirs) in self.events.iter().zip(&self.alignments).skip(unmatched).zip(&source.events) {
             let (width, addresses) = match (ours.action, theirs.action) {
                 (Action::Fence, Action::Fence) => (0, None),
-                (Action::Load { address, width }, Action::Load { address: wanted, width: needed }) if width == needed => {
+                (Action::Load { address, width }, Action::Load { address: wanted, width: needed })
+                    if width == needed =>
+                {
                     (width, Some((address, wanted)))
                 }
                 (Action::Store { address, value, .. }, Action::Store { address: wanted, value: needed, poison })
@@ -128,9 +137,13 @@ impl<'d> Bus<'d> {
                     continue;
                 }
             };
-            claims.extend(addresses.map(|(address, wanted)| claim("the instructions touch another address", address.equals(wanted))));
+            claims.extend(
+                addresses
+                    .map(|(address, wanted)| claim("the instructions touch another address", address.equals(wanted))),
+            );
             // Only an atomic access is known to be aligned.
-            let aligned = if theirs.ordering == Ordering::NotAtomic { Align::ONE } else { Align::covering((width / 8).into()) };
+            let aligned =
+                if theirs.ordering == Ordering::NotAtomic { Align::ONE } else { Align::covering((width / 8).into()) };
             alike &= *align <= aligned && ours.ordering.covers(theirs.ordering) && ours.locked >= theirs.locked;
         }
         if !alike {
@@ -204,22 +217,31 @@ impl<'p, 'r, 'd> Processor<'p, 'r, 'd> {
             }
             operands.push(register);
         }
-        let bus = Bus { domain, loaded: context.loaded.clone().into_iter(), events: Vec::new(), alignments: Vec::new() };
+        let bus =
+            Bus { domain, loaded: context.loaded.clone().into_iter(), events: Vec::new(), alignments: Vec::new() };
         Self { context, isa, state, bus, operands, temporaries: Vec::new(), placed: Vec::new() }
     }
 
     fn execute(&mut self, sequence: &'p Sequence) {
         for inst in &sequence.insts {
             let form = self.isa.form(inst.form);
-            let inputs: Vec<Input> = form.inputs.iter().zip(&inst.inputs).map(|(&field, input)| self.input(field, input, &form.name)).collect();
-            let outputs = form.run(&inputs, &mut self.state, &mut self.bus).expect("rules use only forms with a meaning");
+            let inputs: Vec<Input> = form
+                .inputs
+                .iter()
+                .zip(&inst.inputs)
+                .map(|(&field, input)| self.input(field, input, &form.name))
+                .collect();
+            let outputs =
+                form.run(&inputs, &mut self.state, &mut self.bus).expect("rules use only forms with a meaning");
             self.temporaries.extend(outputs);
         }
     }
 
     fn result(&mut self, result: &'p Argument, contract: Option<&Contract>) -> Bits<'d> {
         let field = match contract {
-            Some(Contract::Address { mode }) => Field::Mem(AddressMode::named(self.isa, mode).expect("a class has a known mode")),
+            Some(Contract::Address { mode }) => {
+                Field::Mem(AddressMode::named(self.isa, mode).expect("a class has a known mode"))
+            }
             _ => Field::Reg(Bank::of(Type::I64)),
         };
         match self.input(field, result, "the class") {
@@ -261,9 +283,10 @@ impl<'p, 'r, 'd> Processor<'p, 'r, 'd> {
     fn input(&mut self, field: Field, argument: &'p Argument, user: &str) -> Input<'d> {
         let program = |address| Input::Place { address, region: Region::Program };
         match (field, argument) {
-            (Field::Symbol(SymbolUse::Got), &Argument::Reg(source @ Source::Variable(id))) => {
-                Input::Place { address: self.place(Placed::GotSlot(id), 64), region: Region::Constant(self.register(source)) }
-            }
+            (Field::Symbol(SymbolUse::Got), &Argument::Reg(source @ Source::Variable(id))) => Input::Place {
+                address: self.place(Placed::GotSlot(id), 64),
+                region: Region::Constant(self.register(source)),
+            },
             (Field::Symbol(_), &Argument::Reg(source)) => program(self.register(source)),
             (_, &Argument::Reg(source)) => Input::Bits(self.register(source)),
             (_, Argument::Imm(value)) => {
@@ -275,7 +298,9 @@ impl<'p, 'r, 'd> Processor<'p, 'r, 'd> {
             }
             (_, Argument::Cond(cond)) => Input::Bits(self.context.domain.int(Cond::BITS, cond.0.into())),
             (Field::Mem(_), &Argument::Class { variable, .. }) => program(self.operands[usize::from(variable)]),
-            (_, &Argument::Class { variable, inverted }) => Input::Bits(self.operands[usize::from(variable)] ^ u128::from(inverted)),
+            (_, &Argument::Class { variable, inverted }) => {
+                Input::Bits(self.operands[usize::from(variable)] ^ u128::from(inverted))
+            }
             (Field::Mem(mode), Argument::Address(template)) => program(self.address(template, mode, user)),
             (_, Argument::Address(_)) => unreachable!("only a memory field takes an address"),
             (_, Argument::Symbol(id, addend)) => {
@@ -290,7 +315,10 @@ impl<'p, 'r, 'd> Processor<'p, 'r, 'd> {
             }
             (_, &Argument::Scratch(offset)) => {
                 self.claim_mode(user, field, BaseKind::Reg, offset);
-                Input::Place { address: self.place(Placed::Scratch, 128) + u128::from(offset), region: Region::Scratch(offset) }
+                Input::Place {
+                    address: self.place(Placed::Scratch, 128) + u128::from(offset),
+                    region: Region::Scratch(offset),
+                }
             }
             (_, Argument::Target) => Input::Target,
         }
@@ -299,7 +327,9 @@ impl<'p, 'r, 'd> Processor<'p, 'r, 'd> {
     fn address(&mut self, template: &AddressTemplate, mode: &AddressMode, user: &str) -> Bits<'d> {
         let base = match template.base {
             None => BaseKind::None,
-            Some(Source::Variable(id)) if self.context.rule.variable(id).kind == VariableKind::Leaf(Leaf::Near) => BaseKind::Symbol,
+            Some(Source::Variable(id)) if self.context.rule.variable(id).kind == VariableKind::Leaf(Leaf::Near) => {
+                BaseKind::Symbol
+            }
             Some(_) => BaseKind::Reg,
         };
         let index = template.index.as_ref().map(|(_, extend, shift)| (*extend, self.context.evaluate(shift)));

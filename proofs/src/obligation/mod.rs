@@ -82,8 +82,17 @@ struct Context<'r, 'd> {
 impl<'r, 'd> Context<'r, 'd> {
     fn new(rule: &'r Rule, steered: &'d Steered<'d>) -> Self {
         let domain: &dyn Domain = steered;
-        let obligation = Obligation { premise: domain.truth(true), claims: Vec::new(), inputs: Vec::new(), outputs: Vec::new() };
-        let mut context = Self { rule, steered, domain, variables: Vec::new(), quantities: Vec::new(), loaded: Vec::new(), obligation };
+        let obligation =
+            Obligation { premise: domain.truth(true), claims: Vec::new(), inputs: Vec::new(), outputs: Vec::new() };
+        let mut context = Self {
+            rule,
+            steered,
+            domain,
+            variables: Vec::new(),
+            quantities: Vec::new(),
+            loaded: Vec::new(),
+            obligation,
+        };
         for variable in &rule.variables {
             let value = match variable.kind {
                 VariableKind::Constant => Scalar::defined(variable.ty, domain.arbitrary(variable.ty.bits())),
@@ -116,7 +125,10 @@ impl<'r, 'd> Context<'r, 'd> {
                     let (value, known) = (self.variables[usize::from(*id)], self.domain.arbitrary(quantity.width));
                     let is_zeros = quantity.origin == QuantityOrigin::KnownZeros(*id);
                     self.assume(value.poison | (known & if is_zeros { value.bits } else { !value.bits }).is(0));
-                    (known, Some(format!("{}({})", if is_zeros { "zeros" } else { "ones" }, self.rule.variable(*id).name)))
+                    (
+                        known,
+                        Some(format!("{}({})", if is_zeros { "zeros" } else { "ones" }, self.rule.variable(*id).name)),
+                    )
                 }
             };
             if let Some(label) = label {
@@ -159,7 +171,9 @@ impl<'r, 'd> Context<'r, 'd> {
             demands(run).into_iter().for_each(|Claim { failure, holds }| self.claim(failure, run.undefined | holds));
         } else {
             // One run must meet every demand, so they cannot be claimed one by one.
-            let meets = |run: &Run<'d>| run.undefined | demands(run).iter().fold(self.domain.truth(true), |all, claim| all & claim.holds);
+            let meets = |run: &Run<'d>| {
+                run.undefined | demands(run).iter().fold(self.domain.truth(true), |all, claim| all & claim.holds)
+            };
             let some = runs.iter().map(meets).fold(self.domain.truth(false), |any, met| any | met);
             self.claim("the two sides differ, whatever the source chooses", some);
         }
@@ -173,8 +187,14 @@ impl<'r, 'd> Context<'r, 'd> {
         let first = self.claim_of_some_run(source, &hints, |source| {
             let source = source.value.expect("a rule that makes IR has a value");
             vec![
-                Claim { failure: format!("the {after} side is undefined behaviour where the {before} is not"), holds: !run.undefined },
-                Claim { failure: format!("the {after} side does not refine the {before}"), holds: source.is_refined_by(value) },
+                Claim {
+                    failure: format!("the {after} side is undefined behaviour where the {before} is not"),
+                    holds: !run.undefined,
+                },
+                Claim {
+                    failure: format!("the {after} side does not refine the {before}"),
+                    holds: source.is_refined_by(value),
+                },
             ]
         });
         first.value.into_iter().for_each(|source| self.show_output(before, source));

@@ -72,7 +72,8 @@ impl<'d> Context<'_, 'd> {
             Tree::Literal(ty, value) => Some(Scalar::defined(*ty, self.evaluate(value))),
             Tree::Shared(index) => Some(shared[usize::from(*index)]),
             Tree::Operation(operation) => {
-                let operands: Vec<Scalar> = operation.operands.iter().filter_map(|operand| self.tree(operand, shared, run)).collect();
+                let operands: Vec<Scalar> =
+                    operation.operands.iter().filter_map(|operand| self.tree(operand, shared, run)).collect();
                 if operation.op.scalar_arity().is_some() {
                     Some(self.compute(operation, &operands, run))
                 } else {
@@ -82,14 +83,24 @@ impl<'d> Context<'_, 'd> {
         }
     }
 
-    fn compute(&self, &Operation { op, flags, result, .. }: &Operation, operands: &[Scalar<'d>], run: &mut Run<'d>) -> Scalar<'d> {
+    fn compute(
+        &self,
+        &Operation { op, flags, result, .. }: &Operation,
+        operands: &[Scalar<'d>],
+        run: &mut Run<'d>,
+    ) -> Scalar<'d> {
         // A frozen value most likely keeps the bits that its register happened to hold.
         let frozen = operands.iter().filter(|_| op == Op::Freeze);
-        self.steered.hint_locally(frozen.flat_map(|value| [value.bits].into_iter().chain(value.provenance)).map(|bits| bits.term));
+        self.steered.hint_locally(
+            frozen.flat_map(|value| [value.bits].into_iter().chain(value.provenance)).map(|bits| bits.term),
+        );
         let outcome = evaluate(op, flags, result, operands);
         run.undefined = run.undefined | outcome.undefined;
         // Nothing is claimed of arithmetic on the encodings of x86_fp80 that no operation makes.
-        let moves_bits = matches!(op, Op::Select | Op::Freeze | Op::Bitcast | Op::Low | Op::High | Op::FNeg | Op::FAbs | Op::CopySign);
+        let moves_bits = matches!(
+            op,
+            Op::Select | Op::Freeze | Op::Bitcast | Op::Low | Op::High | Op::FNeg | Op::FAbs | Op::CopySign
+        );
         for operand in operands.iter().filter(|operand| operand.ty == Type::FP80 && !moves_bits) {
             run.undefined = run.undefined | !operand.bits.as_float(FloatFormat::X87).is_canonical();
         }
@@ -112,16 +123,20 @@ impl<'d> Context<'_, 'd> {
 
         let (address, width) = (decisive.bits, stored_type(ty).bits());
         let old = reads(op).then(|| {
-            let bytes = self.loaded[run.events.iter().filter(|event| matches!(event.action, Action::Load { .. })).count()];
+            let bytes =
+                self.loaded[run.events.iter().filter(|event| matches!(event.action, Action::Load { .. })).count()];
             run.events.push(event(Action::Load { address, width }));
             // The LangRef defines such a load only if a store of the same type wrote the bytes.
-            let poison = if width == ty.bits() { bytes.poison } else { bytes.poison | !bytes.bits.fits_unsigned(ty.bits()) };
+            let poison =
+                if width == ty.bits() { bytes.poison } else { bytes.poison | !bytes.bits.fits_unsigned(ty.bits()) };
             Scalar { ty, bits: bytes.bits.low(ty.bits()), poison, ..bytes }
         });
         let pure = |op, ty, operands: &[Scalar<'d>]| evaluate(op, Flags::empty(), ty, operands).value;
         let new = match (op, old, operation.atomicity.update.and_then(Update::op)) {
             (Op::Load, ..) => return old,
-            (Op::CompareSwap, Some(old), _) => pure(Op::Select, ty, &[pure(Op::Eq, Type::I1, &[old, operands[1]]), operands[2], old]),
+            (Op::CompareSwap, Some(old), _) => {
+                pure(Op::Select, ty, &[pure(Op::Eq, Type::I1, &[old, operands[1]]), operands[2], old])
+            }
             (_, Some(old), Some(update)) => pure(update, ty, &[old, operands[1]]),
             (_, Some(_), None) => operands[1],
             (_, None, _) => operands[0],
