@@ -8,6 +8,7 @@ mod frame;
 mod hardening;
 mod linear;
 mod mir;
+mod object;
 mod order;
 mod pipeline;
 mod prepare;
@@ -17,4 +18,5 @@ mod x86_64;
 
 pub use compiled::{Compiled, Covered, Exceptions, Referent, Unwind};
 pub use hardening::{Hardening, Signing};
+pub use object::{ObjectOptions, write_object};
 pub use pipeline::{Listing, Options, compile, list};

@@ -1,0 +1,98 @@
+//! Writes a module and its compiled functions as a position-independent ELF object.
+//!
+//! Functions and variables are placed first, with relocations against symbols that may have no place yet. What needs
+//! places comes after: aliases, differences of addresses, unwind tables and debug information.
+
+mod data;
+mod debug;
+mod dwarf;
+mod elf;
+mod exceptions;
+mod expression;
+mod lists;
+mod machine;
+mod sections;
+mod symbols;
+mod text;
+mod unwind;
+
+use downright_ir::{Block, ComdatId, Error, GlobalId, Module, SecondaryMap};
+use downright_isa::Target;
+use rustc_hash::FxHashMap;
+
+use self::data::Fixup;
+use self::elf::{File, GroupId, Place, SectionHeader, SectionId, SymbolId};
+use self::symbols::Symbols;
+use crate::Compiled;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ObjectOptions {
+    /// Give each function a section of its own, so that the linker can drop it.
+    pub function_sections: bool,
+    /// The same for each variable.
+    pub data_sections: bool,
+}
+
+/// `functions` holds the code of every function that the module emits, in the module's order.
+pub fn write_object(
+    module: &Module,
+    target: Target,
+    functions: Vec<Compiled>,
+    options: &ObjectOptions,
+) -> Result<Vec<u8>, Error> {
+    if let Some((line, _)) = module.assembly.iter().find(|(_, text)| !text.trim_ascii().is_empty()) {
+        return Err(Error::unsupported(*line, "module assembly"));
+    }
+    let mut object = Object::new(module, target, *options)?;
+    object.read_retained();
+    let places = object.add_functions(&functions)?;
+    object.add_variables()?;
+    object.add_aliases()?;
+    object.add_lists()?;
+    object.add_code_relocations(&functions, &places)?;
+    object.add_unwind_tables(&functions, &places)?;
+    object.add_debug_information(&functions, &places)?;
+    object.apply_fixups()?;
+    object.add_notes()?;
+    object.name_groups();
+    object.file.write(target)
+}
+
+/// An object in the making.
+struct Object<'m> {
+    module: &'m Module,
+    target: Target,
+    options: ObjectOptions,
+    file: File<'m>,
+    symbols: Symbols<'m>,
+    sections: FxHashMap<SectionHeader<'m>, SectionId>,
+    groups: SecondaryMap<ComdatId, Option<GroupId>>,
+    /// The members of `llvm.used`.
+    retained: SecondaryMap<GlobalId, bool>,
+    /// The symbol of each block whose address is taken.
+    blocks: FxHashMap<(GlobalId, Block), SymbolId>,
+    literals: FxHashMap<(u8, u128), SymbolId>,
+    /// The pointers through which unwind and exception tables reach globals.
+    slots: FxHashMap<GlobalId, Place>,
+    fixups: Vec<Fixup>,
+}
+
+impl<'m> Object<'m> {
+    fn new(module: &'m Module, target: Target, options: ObjectOptions) -> Result<Self, Error> {
+        let mut file = File::default();
+        Ok(Self {
+            module,
+            target,
+            options,
+            symbols: Symbols::declare(module, &mut file)?,
+            file,
+            sections: FxHashMap::default(),
+            groups: SecondaryMap::new(),
+            retained: SecondaryMap::new(),
+            blocks: FxHashMap::default(),
+            literals: FxHashMap::default(),
+            slots: FxHashMap::default(),
+            fixups: Vec::new(),
+        })
+    }
+}
