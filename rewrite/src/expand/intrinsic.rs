@@ -6,7 +6,9 @@ use smallvec::SmallVec;
 
 use super::Expander;
 use super::build::{Callee, aligned, as_integers};
+use super::constrained::Constrained;
 use super::libm::Math;
+use super::machine::Machine;
 use super::memory::Transfer;
 use super::vector::{Lanes, Movement};
 
@@ -54,6 +56,8 @@ pub(super) enum Intrinsic {
     Reduce(Op),
     Masked(Lanes),
     MoveLanes(Movement),
+    Constrained(Constrained),
+    Machine(Machine),
 }
 
 /// The functions of libm that take and give floats of one type, and have an intrinsic of their name.
@@ -158,7 +162,10 @@ impl Intrinsic {
             _ if let Some(name) = stem.trim_start_matches("experimental.").strip_prefix("vector.") => {
                 I::MoveLanes(movement(name)?)
             }
-            _ => return None,
+            _ if let Some(name) = stem.strip_prefix("experimental.constrained.") => {
+                I::Constrained(Constrained::named(name, target)?)
+            }
+            _ => I::Machine(Machine::named(stem, target)?),
         })
     }
 }
@@ -303,6 +310,8 @@ impl<'a> Expander<'a> {
             Intrinsic::Math(math) => self.math(call, math, Callee::Pure)?,
             Intrinsic::Reduce(op) => self.reduce_call(call, op),
             Intrinsic::MoveLanes(movement) => return Ok(self.move_lanes(call, movement)),
+            Intrinsic::Constrained(constrained) => return self.constrained(call, constrained),
+            Intrinsic::Machine(machine) => return Ok(self.machine(call, machine)),
             _ => return Ok(None),
         }))
     }

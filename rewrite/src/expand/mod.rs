@@ -8,11 +8,13 @@
 mod alloca;
 mod atomic;
 mod build;
+mod constrained;
 mod float;
 mod frame;
 mod hints;
 mod intrinsic;
 mod libm;
+mod machine;
 mod memory;
 mod phis;
 mod protector;

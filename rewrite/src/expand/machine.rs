@@ -1,0 +1,347 @@
+//! The simpler intrinsics of SSE, AVX2 and NEON, as operations on lanes.
+
+use downright_ir::{Access, Align, Detail, Op, Ordering, Shape, Type, Value};
+use downright_proofs::Target;
+
+use super::Expander;
+use super::build::{Callee, as_integers};
+use super::intrinsic::Call;
+
+/// An `Op::ZExt` or `Op::SExt` in a variant says whether the lanes are signed.
+#[derive(Clone, Copy)]
+pub(super) enum Machine {
+    Lanewise(Op),
+    /// On neighbouring lanes of the two operands, laid end to end.
+    Pairwise(Op),
+    /// On all the lanes, and then the extension.
+    Across(Op, Op),
+    WideSum(Op),
+    WideProduct(Op),
+    HighProduct(Op),
+    /// `pmaddwd`.
+    SumOfProducts,
+    /// With the maximum and the minimum.
+    Distance(Op, Op),
+    /// `psadbw`.
+    SumOfDistances,
+    Average,
+    /// Narrows signed lanes, saturating.
+    Pack(Op),
+    /// By one count for all lanes, which may exceed their width.
+    Shift(Op),
+    SignBits,
+    /// The first operand where the comparison holds, and otherwise the second.
+    Choose(Op),
+    /// To integers, with the least one for what does not fit.
+    Truncate,
+    /// `pshufb`.
+    ShuffleBytes,
+    /// `tbl`.
+    Lookup,
+    /// With the operation and the test of its overflow.
+    Carry(Op, Op),
+    Fence,
+    ExtendedControl,
+}
+
+impl Machine {
+    pub fn named(stem: &str, target: Target) -> Option<Self> {
+        match target {
+            Target::X86_64 => Self::x86(stem.strip_prefix("x86.")?),
+            Target::AArch64 => Self::neon(stem.strip_prefix("aarch64.neon.")?),
+        }
+    }
+
+    fn x86(name: &str) -> Option<Self> {
+        let extensions = ["sse.", "sse2.", "ssse3.", "sse41.", "avx.", "avx2."];
+        let name = extensions.iter().find_map(|extension| name.strip_prefix(extension)).unwrap_or(name);
+        Some(match name.trim_end_matches(".128").trim_end_matches(".256") {
+            "pshuf.b" => Self::ShuffleBytes,
+            "pmovmskb" | "movmsk.ps" | "movmsk.pd" => Self::SignBits,
+            "pmulh.w" => Self::HighProduct(Op::SExt),
+            "pmulhu.w" => Self::HighProduct(Op::ZExt),
+            "pmadd.wd" => Self::SumOfProducts,
+            "psad.bw" => Self::SumOfDistances,
+            "pavg.b" | "pavg.w" => Self::Average,
+            "packsswb" | "packssdw" => Self::Pack(Op::SExt),
+            "packuswb" | "packusdw" => Self::Pack(Op::ZExt),
+            "pslli.w" | "pslli.d" | "pslli.q" | "psll.w" | "psll.d" | "psll.q" => Self::Shift(Op::Shl),
+            "psrli.w" | "psrli.d" | "psrli.q" | "psrl.w" | "psrl.d" | "psrl.q" => Self::Shift(Op::LShr),
+            "psrai.w" | "psrai.d" | "psra.w" | "psra.d" => Self::Shift(Op::AShr),
+            "min.ps" | "min.pd" => Self::Choose(Op::FOlt),
+            "max.ps" | "max.pd" => Self::Choose(Op::FOgt),
+            "cvttps2dq" | "cvttss2si" | "cvttss2si64" | "cvttsd2si" | "cvttsd2si64" => Self::Truncate,
+            "addcarry.32" | "addcarry.64" => Self::Carry(Op::Add, Op::UAddOverflow),
+            "subborrow.32" | "subborrow.64" => Self::Carry(Op::Sub, Op::USubOverflow),
+            "mfence" | "sfence" => Self::Fence,
+            "xgetbv" => Self::ExtendedControl,
+            _ => return None,
+        })
+    }
+
+    fn neon(name: &str) -> Option<Self> {
+        let (extend, max, min, add, sub) = match name.starts_with('s') {
+            true => (Op::SExt, Op::SMax, Op::SMin, Op::SAddSat, Op::SSubSat),
+            false => (Op::ZExt, Op::UMax, Op::UMin, Op::UAddSat, Op::USubSat),
+        };
+        Some(match name {
+            "tbl1" | "tbl2" | "tbl3" | "tbl4" => Self::Lookup,
+            "addp" => Self::Pairwise(Op::Add),
+            "faddp" => Self::Pairwise(Op::FAdd),
+            "fmax" => Self::Lanewise(Op::Maximum),
+            "fmin" => Self::Lanewise(Op::Minimum),
+            "urhadd" => Self::Average,
+            _ => match name.strip_prefix(['s', 'u'])? {
+                "max" => Self::Lanewise(max),
+                "min" => Self::Lanewise(min),
+                "qadd" => Self::Lanewise(add),
+                "qsub" => Self::Lanewise(sub),
+                "maxp" => Self::Pairwise(max),
+                "minp" => Self::Pairwise(min),
+                "maxv" => Self::Across(max, extend),
+                "minv" => Self::Across(min, extend),
+                "addv" => Self::Across(Op::Add, extend),
+                "addlv" => Self::WideSum(extend),
+                "mull" => Self::WideProduct(extend),
+                "abd" => Self::Distance(max, min),
+                _ => return None,
+            },
+        })
+    }
+}
+
+/// Whether a value of the type could fill a register.
+fn is_register(ty: Type) -> bool {
+    matches!(ty.bits(), 32 | 64 | 128 | 256) && matches!(ty.element().bits(), 8 | 16 | 32 | 64)
+}
+
+/// The same lanes, twice as wide.
+fn doubled(ty: Type) -> Type {
+    ty.with_element(Type::int(2 * ty.element().bits()))
+}
+
+impl Expander<'_> {
+    /// `None` if the arguments have the wrong types. The caller checks the type of the result.
+    pub(super) fn machine(&mut self, call: &Call, machine: Machine) -> Option<Value> {
+        match (machine, &*call.args) {
+            (Machine::Fence, []) => {
+                let access = Access { ordering: Ordering::SeqCst, ..Access::default() };
+                Some(self.emit_with(Op::Fence, Type::VOID, &[], Detail::Access(access)))
+            }
+            (Machine::ExtendedControl, &[register]) if self.ty(register) == Type::I32 => {
+                let [low, high] = ["llvm.x86.xgetbv.low", "llvm.x86.xgetbv.high"].map(|name| {
+                    let half = self.call(name, Callee::Ordered, Type::I32, &[register]);
+                    self.emit(Op::ZExt, Type::I64, &[half])
+                });
+                let high = self.with_constant(Op::Shl, high, 32);
+                Some(self.binary(Op::Or, low, high))
+            }
+            (Machine::Carry(op, test), &[carry, left, right]) => self.with_carry(call, op, test, [carry, left, right]),
+            (_, args) if !args.iter().all(|&arg| is_register(self.ty(arg))) => None,
+            (Machine::Lookup, &[ref tables @ .., indices]) => self.lookup(tables, indices),
+            (Machine::Shift(op), &[value, count]) => self.shift_all(op, value, count),
+            (_, &[vector]) if self.ty(vector).is_vector() => self.on_one(call.ty, machine, vector),
+            (_, &[left, right]) if self.ty(left) == self.ty(right) => self.on_two(machine, left, right),
+            _ => None,
+        }
+    }
+
+    fn on_one(&mut self, result: Type, machine: Machine, vector: Value) -> Option<Value> {
+        let (ty, lanes) = (self.ty(vector), self.lanes(vector));
+        let is_summable = ty.element().is_int() && result.is_int();
+        Some(match machine {
+            Machine::Across(op, extend) if is_summable => {
+                let total = self.reduce(op, vector);
+                self.resize(extend, total, result)
+            }
+            Machine::WideSum(extend) if is_summable => {
+                let wide = self.resize(extend, vector, ty.with_element(result));
+                self.reduce(Op::Add, wide)
+            }
+            Machine::SignBits if !ty.element().is_pointer() => {
+                let integers = self.cast(Op::Bitcast, vector, as_integers(ty));
+                let signs = self.with_constant(Op::Slt, integers, 0);
+                let signs = self.emit(Op::Bitcast, Type::int(lanes), &[signs]);
+                self.resize(Op::ZExt, signs, Type::I32)
+            }
+            Machine::Truncate if matches!(ty.element(), Type::FLOAT | Type::DOUBLE) && is_register(result) => {
+                let value = if result.is_vector() { vector } else { self.lane(vector, 0) };
+                let (ty, bits) = (self.ty(value), result.element().bits());
+                if result != ty.with_element(Type::int(bits)) {
+                    return None;
+                }
+                // Just below the negated limit the answer is the least integer either way.
+                let limit = 1u64 << (bits - 1);
+                let bound = if ty.element() == Type::FLOAT {
+                    (limit as f32).to_bits().into()
+                } else {
+                    (limit as f64).to_bits()
+                };
+                let size = self.emit(Op::FAbs, ty, &[value]);
+                let fits = self.with_constant(Op::FOlt, size, bound.into());
+                let (whole, least) = (self.emit(Op::FpToSi, result, &[value]), self.constant(result, limit.into()));
+                self.select(fits, whole, least)
+            }
+            _ => return None,
+        })
+    }
+
+    fn on_two(&mut self, machine: Machine, left: Value, right: Value) -> Option<Value> {
+        let (ty, lanes) = (self.ty(left), self.lanes(left));
+        let (bits, is_whole) = (ty.element().bits(), ty.is_vector() && ty.bits() >= 128);
+        let takes_floats = match machine {
+            Machine::Lanewise(op) | Machine::Pairwise(op) | Machine::Choose(op) => {
+                matches!(op.shape(), Shape::Float(_) | Shape::FloatTest)
+            }
+            _ => false,
+        };
+        if !(if takes_floats { ty.element().is_float() } else { ty.element().is_int() }) {
+            return None;
+        }
+        Some(match machine {
+            Machine::Lanewise(op) => self.binary(op, left, right),
+            Machine::Pairwise(op) if ty.is_vector() => {
+                let [even, odd] = [0, 1].map(|first| self.shuffle(left, right, (first..2 * lanes).step_by(2)));
+                self.binary(op, even, odd)
+            }
+            Machine::Choose(test) => {
+                let holds = self.binary(test, left, right);
+                self.select(holds, left, right)
+            }
+            Machine::WideProduct(extend) => self.widened(Op::Mul, extend, left, right),
+            Machine::HighProduct(extend) => {
+                let product = self.widened(Op::Mul, extend, left, right);
+                let high = self.with_constant(Op::LShr, product, bits.into());
+                self.emit(Op::Trunc, ty, &[high])
+            }
+            Machine::SumOfProducts if is_whole => {
+                let products = self.widened(Op::Mul, Op::SExt, left, right);
+                self.sum_of_neighbours(products)
+            }
+            Machine::Average => {
+                let sum = self.widened(Op::Add, Op::ZExt, left, right);
+                let sum = self.with_constant(Op::Add, sum, 1);
+                let half = self.with_constant(Op::LShr, sum, 1);
+                self.emit(Op::Trunc, ty, &[half])
+            }
+            Machine::Distance(max, min) => {
+                let (max, min) = (self.binary(max, left, right), self.binary(min, left, right));
+                self.binary(Op::Sub, max, min)
+            }
+            Machine::SumOfDistances if is_whole && bits == 8 => {
+                let distances = self.on_two(Machine::Distance(Op::UMax, Op::UMin), left, right)?;
+                let distances = self.emit(Op::ZExt, doubled(ty), &[distances]);
+                let sums = (0..3).fold(distances, |sums, _| self.sum_of_neighbours(sums));
+                self.emit(Op::ZExt, Type::vector(lanes / 8, Type::I64), &[sums])
+            }
+            Machine::Pack(extend) if is_whole && bits > 8 => {
+                // Each 128 bits of the result take the same part of both operands.
+                let part = 128 / bits;
+                let starts = (0..lanes).step_by(part as usize).flat_map(|start| [start, lanes + start]);
+                let both = self.shuffle(left, right, starts.flat_map(|start| start..start + part));
+                let range = 1i128 << (bits / 2);
+                let least = if extend == Op::SExt { -range / 2 } else { 0 };
+                let both = self.with_constant(Op::SMax, both, least as u128);
+                let both = self.with_constant(Op::SMin, both, (least + range - 1) as u128);
+                self.emit(Op::Trunc, Type::vector(2 * lanes, Type::int(bits / 2)), &[both])
+            }
+            Machine::ShuffleBytes if is_whole && bits == 8 => {
+                let (table, _) = self.spill(left);
+                let indices = self.emit(Op::Freeze, ty, &[right]);
+                let indices = self.with_constant(Op::And, indices, 15);
+                let bytes = self.look_up_bytes(indices, |this, lane| this.offset(table, (lane & !15).into()));
+                let (clears, zero) = (self.with_constant(Op::Slt, right, 0), self.constant(ty, 0));
+                self.select(clears, zero, bytes)
+            }
+            _ => return None,
+        })
+    }
+
+    fn widened(&mut self, op: Op, extend: Op, left: Value, right: Value) -> Value {
+        let [left, right] = [left, right].map(|value| self.emit(extend, doubled(self.ty(value)), &[value]));
+        self.binary(op, left, right)
+    }
+
+    fn sum_of_neighbours(&mut self, vector: Value) -> Value {
+        let lanes = self.lanes(vector);
+        let [even, odd] = [0, 1].map(|first| self.pick(vector, (first..lanes).step_by(2)));
+        self.binary(Op::Add, even, odd)
+    }
+
+    /// The count is an `i32`, or the low 64 bits of a vector.
+    fn shift_all(&mut self, op: Op, value: Value, mut count: Value) -> Option<Value> {
+        let (ty, lanes) = (self.ty(value), self.ty(value).lanes()?);
+        if !ty.element().is_int() || !self.ty(count).element().is_int() {
+            return None;
+        }
+        if self.ty(count).bits() == 128 {
+            let halves = self.cast(Op::Bitcast, count, Type::vector(2, Type::I64));
+            count = self.lane(halves, 0);
+        } else if self.ty(count) != Type::I32 {
+            return None;
+        }
+        let last = u128::from(ty.element().bits() - 1);
+        let counts = match self.function.constant(count) {
+            Some(count) if count <= last => {
+                return Some(self.with_constant(op, value, count));
+            }
+            _ => {
+                let bounded = self.with_constant(Op::UMin, count, last);
+                let (bounded, empty) = (self.resize(Op::ZExt, bounded, ty.element()), self.poison(ty));
+                let first = self.with_lane(empty, 0, bounded);
+                self.pick(first, (0..lanes).map(|_| 0))
+            }
+        };
+        let shifted = self.binary(op, value, counts);
+        if op == Op::AShr {
+            return Some(shifted);
+        }
+        let (clears, zero) = (self.with_constant(Op::Ugt, count, last), self.constant(ty, 0));
+        Some(self.select(clears, zero, shifted))
+    }
+
+    /// Bytes from the tables laid end to end, and 0 for an index beyond them.
+    fn lookup(&mut self, tables: &[Value], indices: Value) -> Option<Value> {
+        let is_table = |&table: &Value| self.ty(table) == Type::vector(16, Type::I8);
+        let is_bytes = self.ty(indices).is_vector() && self.ty(indices).element() == Type::I8;
+        if !is_bytes || tables.len() > 4 || !tables.iter().all(is_table) {
+            return None;
+        }
+        let length = 16 * tables.len() as u32;
+        let (start, access) = self.slot(Type::vector(length + 1, Type::I8));
+        let zero = self.constant(Type::I8, 0);
+        for (offset, &table) in (0..).step_by(16).zip(tables.iter().chain([&zero])) {
+            let address = self.offset(start, offset);
+            self.store(table, address, access);
+        }
+        let indices = self.emit(Op::Freeze, self.ty(indices), &[indices]);
+        let indices = self.with_constant(Op::UMin, indices, length.into());
+        Some(self.look_up_bytes(indices, |_, _| start))
+    }
+
+    /// Loads each lane from the table that `table` gives for it. No index may be poison.
+    fn look_up_bytes(&mut self, indices: Value, table: impl Fn(&mut Self, u32) -> Value) -> Value {
+        (0..self.lanes(indices)).fold(self.poison(self.ty(indices)), |bytes, lane| {
+            let (table, index) = (table(self, lane), self.lane(indices, lane));
+            let index = self.emit(Op::ZExt, Type::I64, &[index]);
+            let address = self.ptr_add(table, index);
+            let byte = self.load(Type::I8, address, Access::plain(Align::ONE));
+            self.with_lane(bytes, lane, byte)
+        })
+    }
+
+    fn with_carry(&mut self, call: &Call, op: Op, test: Op, [carry, left, right]: [Value; 3]) -> Option<Value> {
+        let ty = self.ty(left);
+        let gives_pair = *self.module.types.struct_body(call.ty)?.fields == [Type::I8, ty];
+        if !gives_pair || !matches!(ty, Type::I32 | Type::I64) || !self.has_types(call, call.ty, &[Type::I8, ty, ty]) {
+            return None;
+        }
+        let carry = self.with_constant(Op::Ne, carry, 0);
+        let carry = self.emit(Op::ZExt, ty, &[carry]);
+        let (partial, first) = (self.binary(op, left, right), self.binary(test, left, right));
+        let (total, second) = (self.binary(op, partial, carry), self.binary(test, partial, carry));
+        let carry = self.binary(Op::Or, first, second);
+        let carry = self.emit(Op::ZExt, Type::I8, &[carry]);
+        Some(self.structure(call.ty, &[carry, total]))
+    }
+}
