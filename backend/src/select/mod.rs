@@ -88,14 +88,20 @@ pub(crate) fn select(
 impl Selector<'_> {
     fn block(&mut self, block: Block, label: Label) -> Result<(), Error> {
         let function = self.function;
+        // A call with no effect is still needed if one of the pieces that follow it is.
+        let mut piece_source = None;
         for &inst in function.blocks[block].insts.iter().rev() {
             if self.values.is_needed(inst)
+                || piece_source == Some(inst)
                 || function.effects(self.module, inst).is_required()
                 || self.is_tail_call(inst)
             {
                 self.origin = function[inst].origin;
                 self.values.select_at(inst);
                 self.in_order(|selector| selector.inst(inst, block, label))?;
+                if function[inst].op == Op::Piece {
+                    piece_source = Some(function.args(inst)[0]);
+                }
             }
         }
         if block == Block::ENTRY {
