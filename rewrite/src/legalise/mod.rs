@@ -53,6 +53,7 @@ pub fn legalise(module: &Module, function: &mut Function, rules: &RuleSet, passi
         temporaries: Vec::new(),
         hidden_result: None,
         forwarded: None,
+        step_name: String::new(),
         depth: 0,
         refusal: None,
     };
@@ -84,6 +85,8 @@ struct Legaliser<'a> {
     hidden_result: Option<Value>,
     /// The result pieces of a `musttail` call, which the next `ret` returns as they are.
     forwarded: Option<Values>,
+    /// A buffer for the name of a step's instance.
+    step_name: String,
     /// How many rules are being applied, one inside another.
     depth: u32,
     /// Why the current instruction cannot be legalised.

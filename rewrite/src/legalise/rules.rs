@@ -1,5 +1,7 @@
 //! What legalisation asks of the rule set: what the target lowers, `legalise` rules, and steps.
 
+use std::fmt::Write;
+
 use downright_ir::{Access, Flags, Function, Op, Type, Value};
 use downright_proofs::{Binding, Builder, OpSet, Subject, Table, View};
 use smallvec::SmallVec;
@@ -95,6 +97,11 @@ impl Legaliser<'_> {
     /// Like [`Legaliser::step`], for one that has an instance at each legal integer type.
     pub(super) fn sized_step(&mut self, name: &str, args: &[Value]) -> Value {
         let ty = self.ty(args[0]);
-        self.step(&format!("{name}<{ty}>"), ty, args)
+        let mut instance = std::mem::take(&mut self.step_name);
+        instance.clear();
+        write!(instance, "{name}<{ty}>").expect("a string takes any text");
+        let value = self.step(&instance, ty, args);
+        self.step_name = instance;
+        value
     }
 }
