@@ -1,6 +1,6 @@
 //! Prologues, epilogues, and all else that moves the stack pointer.
 
-use downright_isa::x86_64::registers::{R11, RBP, RSP};
+use downright_isa::x86_64::registers::{R11, RAX, RBP, RSP};
 use downright_isa::{Address, Cond, Operand, Reg};
 
 use super::forms::{Forms, find};
@@ -124,7 +124,10 @@ impl Forms {
             self.probe(out);
         }
         if stack > depth {
-            update(out, self.sub_immediate, RSP, Operand::Imm((stack - depth).into()));
+            match stack - depth {
+                8 => out.inst(self.push, &[Operand::Reg(RAX)]),
+                bytes => update(out, self.sub_immediate, RSP, Operand::Imm(bytes.into())),
+            }
             reached(out, Unwind::CfaOffset(stack));
         }
         if frame.realign.is_some() {
