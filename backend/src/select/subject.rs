@@ -134,17 +134,29 @@ impl<'v> Values<'v> {
         }
     }
 
+    /// A guess at whether the value is still wanted after the instruction being selected.
+    #[inline]
+    fn lives_on(&self, value: Value) -> bool {
+        self.is_needed(value)
+            || !self.is_rematerialised(value) && self.facts[value.index()].loop_depth < self.loop_depth
+    }
+
     /// The view of a value that is to be matched from its root.
     #[inline]
     pub fn root(&self, value: Value) -> View<Value> {
         let (node, op) = (&self.function[value], self.op(value));
         let args = if op.is_leaf() { &[] } else { self.function.args(value) };
+        let mut operands = [0, 1, 2].map(|index| args.get(index).copied().unwrap_or(value));
+        // An instruction that overwrites an operand overwrites the first, which then needs a copy if it lives on.
+        if op.swapped() == Some(op) && self.lives_on(operands[0]) && !self.lives_on(operands[1]) {
+            operands.swap(0, 1);
+        }
         View {
             op,
             principal: self.function.principal_type(value),
             flags: node.flags,
             access: if let Detail::Access(access) = node.detail { access } else { Access::default() },
-            operands: [0, 1, 2].map(|index| args.get(index).copied().unwrap_or(value)),
+            operands,
         }
     }
 
