@@ -234,7 +234,10 @@ impl Scope {
                 Contract::Extension { signed: kind == "sext", from, to }
             }
             _ => {
-                return fault(&span, "a contract is `address(MODE)`, `condition`, `zext(FROM, TO)` or `sext(FROM, TO)`");
+                return fault(
+                    &span,
+                    "a contract is `address(MODE)`, `condition`, `zext(FROM, TO)` or `sext(FROM, TO)`",
+                );
             }
         };
         let Ok(id) = u16::try_from(self.classes.len()).map(ClassId) else {

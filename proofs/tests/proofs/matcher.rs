@@ -31,7 +31,13 @@ impl Subject for Graph {
     fn view(&self, id: usize, wanted: Op, index: usize) -> Option<View<usize>> {
         let Node::Binary(op, left, right) = self.0[id] else { return None };
         let (flags, access) = (Flags::empty(), Access::default());
-        (op == wanted && index == 0).then_some(View { op, principal: Type::I32, flags, access, operands: [left, right, id] })
+        (op == wanted && index == 0).then_some(View {
+            op,
+            principal: Type::I32,
+            flags,
+            access,
+            operands: [left, right, id],
+        })
     }
 
     fn constant(&self, id: usize) -> Option<u128> {
@@ -77,7 +83,8 @@ fn operands_commute_only_where_the_operation_does() {
 
 #[test]
 fn the_best_rule_whose_guard_holds_wins_whatever_the_order() {
-    let (one, shift) = ("rewrite one  mul.i32(x, 1) => x\n", "rewrite shift  mul.i32(x, #c) => shl(x, #(cttz(c)))  if is_pow2(c)\n");
+    let (one, shift) =
+        ("rewrite one  mul.i32(x, 1) => x\n", "rewrite shift  mul.i32(x, #c) => shl(x, #(cttz(c)))  if is_pow2(c)\n");
     for rules in [[one, shift].concat(), [shift, one].concat()] {
         let times = |factor| best(&rules, &rules, &[Node::Input, Node::Number(factor), Node::Binary(Op::Mul, 1, 0)]);
         assert_eq!([0, 1, 6, 8].map(times), [None, Some("one".into()), None, Some("shift".into())]);

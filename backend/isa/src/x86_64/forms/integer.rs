@@ -95,6 +95,13 @@ fn binary(table: &mut Table) {
         }
     }
     for (width, ty) in SIZES {
+        // With the register named once, the allocator cannot give it two places.
+        table.entry(&["test", ty], Opcode::paired(0x84, width), &[Arg::reg(width).at(Site::Both)]).costs(1).means(
+            |cpu| {
+                let value = cpu.read(0);
+                logic(cpu, value);
+            },
+        );
         let with_imm = Opcode { with_accumulator: Some(0xa8 + u8::from(width > 8)), ..Opcode::paired(0xf6, width) };
         for (opcode, second) in [(Opcode::paired(0x84, width), Arg::reg(width)), (with_imm, Arg::imm(width.min(32)))] {
             for first in [Arg::rm(width), Arg::mem(width)] {
