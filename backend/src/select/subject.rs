@@ -197,6 +197,14 @@ impl Subject for Values<'_> {
         (self.op(value) == Op::Const).then(|| self.function.constant(value).unwrap_or(0))
     }
 
+    /// Only what a variable's alignment says of its address.
+    fn known_bits(&self, value: Value) -> (u128, u128) {
+        let Detail::Symbol(Symbol::Global(id)) = self.function[value].detail else { return (0, 0) };
+        let global = &self.module.globals[id];
+        let align = global.align.filter(|_| matches!(global.kind, GlobalKind::Variable { .. }));
+        ((align.unwrap_or_default().bytes() - 1).into(), 0)
+    }
+
     fn can_absorb(&self, value: Value) -> bool {
         let facts = &self.facts[value.index()];
         let reads = || self.function.effects(self.module, value).contains(Effects::READS);
