@@ -234,7 +234,10 @@ impl<'a> Expander<'a> {
         if let Intrinsic::Dropped = intrinsic {
             return Ok((ty != Type::VOID).then(|| self.poison(ty)));
         }
-        let args = (1..self.function.args(inst).len()).map(|index| self.operand(inst, index)).collect();
+        // In unreachable code a value may be its own argument, and it cannot stand for itself.
+        let args = (1..self.function.args(inst).len())
+            .map(|index| Some(self.operand(inst, index)).filter(|&arg| arg != inst).unwrap_or_else(|| self.poison(ty)))
+            .collect();
         let call = &Call { inst, ty, args };
         match intrinsic {
             Intrinsic::Transfer(kind) => self.transfer(call, kind, false)?,

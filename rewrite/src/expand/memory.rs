@@ -83,6 +83,9 @@ impl Expander<'_> {
             }
             Transfer::Copy => ("memcpy", from.pointer),
             Transfer::Move => ("memmove", from.pointer),
+            Transfer::Set if let Some(byte) = self.function.constant(from.pointer) => {
+                ("memset", self.constant(Type::I32, byte))
+            }
             Transfer::Set => ("memset", self.emit(Op::ZExt, Type::I32, &[from.pointer])),
         };
         let callee = if is_volatile { Callee::Ordered } else { Callee::TouchesArguments };

@@ -175,7 +175,9 @@ impl Expander<'_> {
             _ if atomic::is_atomic(&self.function[inst]) => self.atomic(inst)?,
             _ => Some(self.keep(inst)),
         };
-        self.replace(inst, result);
+        if let Some(result) = result {
+            self.substitution.replace(inst, result);
+        }
         Ok(())
     }
 
@@ -213,15 +215,6 @@ impl Expander<'_> {
         let exception = self.emit_with(Op::ExtractValue, Type::PTR, &[self.operand(inst, 0)], first);
         self.call("_Unwind_Resume", Callee::Unwinds, Type::VOID, &[exception]);
         self.emit_with(Op::Unreachable, Type::VOID, &[], Detail::None);
-    }
-
-    fn replace(&mut self, inst: Value, result: Option<Value>) {
-        let Some(mut result) = result.filter(|&result| result != inst) else { return };
-        // In unreachable code, values may be defined by each other.
-        if self.substitution.resolve(result) == inst {
-            result = self.poison(self.ty(inst));
-        }
-        self.substitution.replace(inst, result);
     }
 
     #[cold]
