@@ -166,6 +166,8 @@ impl<'a> BodyPrinter<'a> {
             (_, Detail::Symbol(Symbol::Runtime(name))) => out.write_str(&runtime_name(module.name(name))),
             (_, Detail::Area(Area::StackArguments)) => out.write_str("area(stack_arguments)"),
             (_, Detail::Area(Area::SavedRegisters)) => out.write_str("area(saved_registers)"),
+            (_, Detail::Area(Area::FrameRecord)) => out.write_str("area(frame_record)"),
+            (_, Detail::Area(Area::Canary)) => out.write_str("area(canary)"),
             (Op::Metadata, Detail::Name(text)) => out.write_str(module.name(text)),
             (Op::Asm, Detail::Asm(asm)) => {
                 let asm = &function.asms[asm];
