@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::Expander;
 use super::build::{Callee, volatile};
 use super::intrinsic::{Call, Intrinsic};
-use super::libm::{Math, one};
+use super::libm::{Math, power_of_two};
 
 #[derive(Clone, Copy)]
 pub(super) enum Constrained {
@@ -61,8 +61,10 @@ impl Expander<'_> {
         let args: SmallVec<_> = call.args.iter().copied().take_while(|&arg| self.ty(arg) != Type::METADATA).collect();
         let types: SmallVec<[Type; 4]> = args.iter().map(|&arg| self.ty(arg)).collect();
         let Some(&ty) = types.first() else { return Ok(None) };
-        // Arithmetic on the narrow formats is partly done on their bits, which raises nothing.
-        if let Some(ty) = [ty, call.ty].iter().find(|ty| ty.element().is_float() && ty.element().bits() < 32) {
+        // Arithmetic on the narrow formats is partly done on their bits, which raises nothing, and the lanes that pad
+        // a short vector could raise anything.
+        let is_unsafe = |ty: &&Type| ty.element().bits() < 32 || ty.is_vector() && !ty.bits().is_multiple_of(128);
+        if let Some(ty) = [ty, call.ty].iter().filter(|ty| ty.element().is_float()).find(is_unsafe) {
             return Err(self.unsupported(format_args!("constrained arithmetic on `{ty}`")));
         }
         let (from, to) = (ty.element(), call.ty.element());
@@ -96,7 +98,7 @@ impl Expander<'_> {
                 Some(self.pinned(Op::FAdd, ty, &[product, args[2]]))
             }
             Constrained::Operation(op @ (Op::FpToSi | Op::FpToUi | Op::SiToFp | Op::UiToFp)) => {
-                Some(self.constrained_conversion(op, args[0], call.ty)?)
+                Some(self.constrained_conversion(call, op)?)
             }
             Constrained::Operation(op) => Some(self.pinned(op, call.ty, &args)),
         })
@@ -124,7 +126,7 @@ impl Expander<'_> {
         if signals {
             // The plain comparison lets a quiet NaN pass, so 0 / 0 raises the exception in its place.
             let (ty, is_unordered) = (self.ty(operands[0]), self.pinned(Op::FUno, call.ty, operands));
-            let one = one(self.format(call)?);
+            let one = power_of_two(self.format(call)?, 0);
             let (zero, one) = (self.constant(ty, 0), self.constant(ty, one));
             let divisor = self.select(is_unordered, zero, one);
             self.pinned(Op::FDiv, ty, &[zero, divisor]);
@@ -133,8 +135,9 @@ impl Expander<'_> {
     }
 
     /// x86-64 converts only signed integers in one instruction, and the sequences for unsigned ones round twice or
-    /// raise exceptions of their own. So those go through a wider signed integer, as far as libgcc has one.
-    fn constrained_conversion(&mut self, op: Op, value: Value, result: Type) -> Result<Value, Error> {
+    /// raise exceptions of their own. So those go through signed ones here.
+    fn constrained_conversion(&mut self, call: &Call, op: Op) -> Result<Value, Error> {
+        let (value, result) = (call.args[0], call.ty);
         let to_float = result.element().is_float();
         let integer = if to_float { self.ty(value) } else { result };
         let bits = integer.element().bits();
@@ -144,13 +147,24 @@ impl Expander<'_> {
         if self.options.target == Target::AArch64 || bits > 64 || matches!(op, Op::FpToSi | Op::SiToFp) {
             return Ok(self.pinned(op, result, &[value]));
         }
-        let wider = integer.with_element(if bits < 64 { Type::I64 } else { Type::I128 });
-        Ok(if to_float {
-            let value = self.emit(Op::ZExt, wider, &[value]);
-            self.pinned(Op::SiToFp, result, &[value])
-        } else {
-            let value = self.pinned(Op::FpToSi, wider, &[value]);
-            self.emit(Op::Trunc, result, &[value])
-        })
+        if to_float {
+            let value =
+                self.emit(Op::ZExt, integer.with_element(if bits < 64 { Type::I64 } else { Type::I128 }), &[value]);
+            return Ok(self.pinned(Op::SiToFp, result, &[value]));
+        }
+        if bits < 64 {
+            let value = self.pinned(Op::FpToSi, integer.with_element(Type::I64), &[value]);
+            return Ok(self.emit(Op::Trunc, result, &[value]));
+        }
+        // Taking 2^63 from a number that is at least that is exact.
+        let (ty, limit) = (self.ty(value), power_of_two(self.format(call)?, 63));
+        let (zero, limit) = (self.constant(ty, 0), self.constant(ty, limit));
+        let is_large = self.pinned(Op::FOge, ty.with_element(Type::I1), &[value, limit]);
+        let excess = self.select(is_large, limit, zero);
+        let rest = self.pinned(Op::FSub, ty, &[value, excess]);
+        let rest = self.pinned(Op::FpToSi, result, &[rest]);
+        let top = self.emit(Op::ZExt, result, &[is_large]);
+        let top = self.with_constant(Op::Shl, top, 63);
+        Ok(self.binary(Op::Xor, rest, top))
     }
 }

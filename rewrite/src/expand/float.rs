@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::Expander;
 use super::build::{Callee, as_integers};
 use super::intrinsic::Call;
-use super::libm::one;
+use super::libm::power_of_two;
 
 /// The bits of `llvm.is.fpclass`'s mask for the classes of positive numbers, in the order of their encodings: zero,
 /// subnormal, normal, infinite, signalling NaN and quiet NaN.
@@ -16,8 +16,21 @@ const NEGATIVE: [u32; 6] = [5, 4, 3, 2, 0, 1];
 
 impl Expander<'_> {
     pub(super) fn canonicalize(&mut self, call: &Call) -> Result<Value, Error> {
-        let one = one(self.format(call)?);
+        let one = power_of_two(self.format(call)?, 0);
         Ok(self.with_constant(Op::FMul, call.args[0], one))
+    }
+
+    /// Older front ends keep a `half` in an `i16`. `None` if the call has the wrong types.
+    pub(super) fn convert_half(&mut self, call: &Call) -> Option<Value> {
+        let &[value] = &*call.args else { return None };
+        let is_wider = |ty: Type| ty.is_float() && ty.bits() > 16;
+        let (first, second) = match (self.ty(value), call.ty) {
+            (Type::I16, to) if is_wider(to) => (Op::Bitcast, Op::FpExt),
+            (from, Type::I16) if is_wider(from) => (Op::FpTrunc, Op::Bitcast),
+            _ => return None,
+        };
+        let half = self.emit(first, Type::HALF, &[value]);
+        Some(self.emit(second, call.ty, &[half]))
     }
 
     /// `minimumnum` or `maximumnum`: `op`, once a lone NaN has given way to the other operand.

@@ -24,9 +24,9 @@ pub(super) enum Math {
 
 type Values = SmallVec<[Value; 3]>;
 
-/// The bits of 1.0.
-pub(super) fn one(format: FloatFormat) -> u128 {
-    let exponent = (1 << (format.exponent_bits() - 1)) - 1;
+/// The bits of 2 to a power that the format can hold.
+pub(super) fn power_of_two(format: FloatFormat, power: u32) -> u128 {
+    let exponent = (1 << (format.exponent_bits() - 1)) - 1 + u128::from(power);
     exponent << (format.bits() - 1 - format.exponent_bits()) | u128::from(format == FloatFormat::X87) << 63
 }
 
@@ -138,7 +138,7 @@ impl Expander<'_> {
 
     /// Squares and multiplies in the order that libgcc does.
     fn constant_power(&mut self, base: Value, format: FloatFormat, exponent: i32) -> Value {
-        let one = self.constant(self.ty(base), one(format));
+        let one = self.constant(self.ty(base), power_of_two(format, 0));
         let (mut power, mut product, mut bits) = (base, None, exponent.unsigned_abs());
         while bits != 0 {
             if bits & 1 == 1 {

@@ -6,6 +6,7 @@ use downright_proofs::Target;
 use super::Expander;
 use super::build::{Callee, as_integers};
 use super::intrinsic::Call;
+use super::libm::power_of_two;
 
 /// An `Op::ZExt` or `Op::SExt` in a variant says whether the lanes are signed.
 #[derive(Clone, Copy)]
@@ -170,16 +171,11 @@ impl Expander<'_> {
                 if result != ty.with_element(Type::int(bits)) {
                     return None;
                 }
-                // Just below the negated limit the answer is the least integer either way.
-                let limit = 1u64 << (bits - 1);
-                let bound = if ty.element() == Type::FLOAT {
-                    (limit as f32).to_bits().into()
-                } else {
-                    (limit as f64).to_bits()
-                };
+                // Just below the negated bound the answer is the least integer either way.
+                let bound = power_of_two(ty.element().float_format()?, bits - 1);
                 let size = self.emit(Op::FAbs, ty, &[value]);
-                let fits = self.with_constant(Op::FOlt, size, bound.into());
-                let (whole, least) = (self.emit(Op::FpToSi, result, &[value]), self.constant(result, limit.into()));
+                let fits = self.with_constant(Op::FOlt, size, bound);
+                let (whole, least) = (self.emit(Op::FpToSi, result, &[value]), self.constant(result, 1 << (bits - 1)));
                 self.select(fits, whole, least)
             }
             _ => return None,

@@ -61,6 +61,16 @@ impl Expander<'_> {
         })
     }
 
+    /// The number of the first lane that is not 0, or the number of lanes. `None` if the call has the wrong types.
+    pub(super) fn first_set_lane(&mut self, call: &Call) -> Option<Value> {
+        let &[vector, _] = &*call.args else { return None };
+        let lanes = self.ty(vector).lanes().filter(|_| self.ty(vector).element().is_int() && call.ty.is_int())?;
+        let is_set = self.with_constant(Op::Ne, vector, 0);
+        let bits = self.emit(Op::Bitcast, Type::int(lanes), &[is_set]);
+        let count = self.emit(Op::Cttz, Type::int(lanes), &[bits]);
+        Some(self.resize(Op::ZExt, count, call.ty))
+    }
+
     /// A masked load or store: a branch around each lane, since a disabled one may lie in unmapped memory.
     pub(super) fn masked(&mut self, call: &Call, lanes: Lanes) -> Result<Option<Value>, Error> {
         let (is_load, last) = (call.ty != Type::VOID, call.args.len() - 1);

@@ -47,7 +47,8 @@ fn intrinsics_of_any_types_are_expanded_or_refused() {
         aarch64.neon.tbl1 aarch64.neon.faddp aarch64.neon.umax aarch64.neon.umaxv aarch64.neon.uaddlv \
         aarch64.neon.umull vector.reverse vector.extract vector.interleave2 vector.deinterleave2 frexp sincos \
         eh.dwarf.cfa get.rounding experimental.constrained.fadd experimental.constrained.fptoui \
-        experimental.constrained.uitofp experimental.constrained.ldexp experimental.constrained.lrint";
+        experimental.constrained.uitofp experimental.constrained.ldexp experimental.constrained.lrint \
+        convert.to.fp16 experimental.cttz.elts";
     let types =
         ["i32", "ptr", "double", "<16 x i8>", "<8 x i16>", "<4 x float>", "<2 x ptr>", "<3 x i1>", "{ i8, i8 }"];
     let mut accepted = 0;
