@@ -67,10 +67,13 @@ impl<'a> Placer<'a> {
 
     /// Finds or makes an instance of the class that `source`, the next instruction, computes.
     pub fn place(&mut self, graph: &mut Graph, function: &mut Function, class: Id, source: Value) -> Instance {
-        if let Some(instance) = self.available(graph, function, class, self.block)
-            && (instance.block == self.block || !is_cheap(graph, class))
-        {
-            return instance;
+        let earlier = self.available(graph, function, class, self.block);
+        // Reviving an instance whose users were all rewritten would move the work to a block that runs more often.
+        let facts = &graph[class].data;
+        let is_dead = facts.uses == 0 && facts.effects.is_empty() && matches!(facts.best, Term::Operation(_));
+        match earlier {
+            Some(instance) if instance.block == self.block || !is_dead && !is_cheap(graph, class) => return instance,
+            _ => {}
         }
         self.push(graph, class, self.block);
         'pending: loop {
@@ -88,7 +91,7 @@ impl<'a> Placer<'a> {
             }
             self.pending.pop();
             let reusable = (self.pending.is_empty() && function[source].op == operation.op).then_some(source);
-            let instance = match is_cheap(graph, class) {
+            let instance = match earlier.is_some() || is_cheap(graph, class) {
                 true => self.emit(function, operation, &args, block, reusable),
                 false => self.number(function, operation, args, block, reusable),
             };

@@ -60,3 +60,15 @@ define i32 @known_bits_drop_a_mask(i8 %x) {
   %r = and i32 %wide, 255
   ret i32 %r
 }
+
+define i32 @extension_is_made_only_where_it_is_still_needed(i8 %x) {
+entry:
+  %early = zext i8 %x to i32
+  %is_rare = icmp eq i32 %early, 7
+  br i1 %is_rare, label %rare, label %usual
+rare:
+  %late = zext i8 %x to i32
+  ret i32 %late
+usual:
+  ret i32 0
+}
