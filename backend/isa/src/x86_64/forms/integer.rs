@@ -96,16 +96,14 @@ fn binary(table: &mut Table) {
     }
     for (width, ty) in SIZES {
         // With the register named once, the allocator cannot give it two places.
-        table.entry(&["test", ty], Opcode::paired(0x84, width), &[Arg::reg(width).at(Site::Both)]).costs(1).means(
-            |cpu| {
-                let value = cpu.read(0);
-                logic(cpu, value);
-            },
-        );
+        table.entry(&["test", ty], Opcode::paired(0x84, width), &[Arg::reg(width).at(Site::Both)]).means(|cpu| {
+            let value = cpu.read(0);
+            logic(cpu, value);
+        });
         let with_imm = Opcode { with_accumulator: Some(0xa8 + u8::from(width > 8)), ..Opcode::paired(0xf6, width) };
         for (opcode, second) in [(Opcode::paired(0x84, width), Arg::reg(width)), (with_imm, Arg::imm(width.min(32)))] {
             for first in [Arg::rm(width), Arg::mem(width)] {
-                table.entry(&["test", ty], opcode, &[first, second]).costs(1).means(|cpu| {
+                table.entry(&["test", ty], opcode, &[first, second]).means(|cpu| {
                     let (a, b) = cpu.read_pair();
                     logic(cpu, a & b);
                 });
