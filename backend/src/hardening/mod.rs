@@ -3,7 +3,7 @@
 mod floats;
 mod refused;
 
-use downright_ir::{Attribute, AttributeSet, Error, GlobalId, Module, ModuleFlagValue};
+use downright_ir::{AttributeSet, Error, GlobalId, Module, ModuleFlagValue};
 use downright_isa::Target;
 
 pub(crate) use self::floats::check_float_use;
@@ -16,8 +16,6 @@ const STACK_ALIGN: u32 = 16;
 pub struct Hardening {
     /// Mark each place that an indirect branch may reach, with `endbr64` or `bti`.
     pub mark_targets: bool,
-    /// Whether the entry is such a place. It is not under `nocf_check`, where callers use `notrack` instead.
-    pub mark_entry: bool,
     pub sign_return: Signing,
     /// Touch the stack at least once in this many bytes as it grows.
     pub probe_interval: Option<u32>,
@@ -44,7 +42,6 @@ impl Hardening {
         };
         Ok(Self {
             mark_targets,
-            mark_entry: mark_targets && !attributes.has(Attribute::NOCF_CHECK),
             sign_return,
             probe_interval: probe_interval(module, attributes, global.line)?,
         })

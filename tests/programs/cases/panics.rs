@@ -1,0 +1,36 @@
+// A panic drops what it passes, and can be caught and resumed.
+#![no_main]
+
+use std::panic;
+
+struct Noisy(&'static str);
+
+impl Drop for Noisy {
+    fn drop(&mut self) {
+        println!("drop {} {}", self.0, std::thread::panicking());
+    }
+}
+
+#[inline(never)]
+fn pick(index: usize) -> u32 {
+    let _guard = Noisy("inner");
+    [1, 2, 3][index]
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn main(arguments: i32) -> i32 {
+    panic::set_hook(Box::new(|_| println!("hook")));
+    for index in [1, 5] {
+        let result = panic::catch_unwind(|| {
+            let _guard = Noisy("outer");
+            pick(index * arguments as usize)
+        });
+        match result {
+            Ok(value) => println!("{value}"),
+            Err(payload) => println!("{:?}", payload.downcast_ref::<String>()),
+        }
+    }
+    let resumed = panic::catch_unwind(|| panic::resume_unwind(Box::new(7u8)));
+    println!("{:?}", resumed.map(|()| 0).unwrap_err().downcast_ref::<u8>());
+    0
+}

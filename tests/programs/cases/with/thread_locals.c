@@ -1,0 +1,1 @@
+_Thread_local int elsewhere = 20, initial = 30;

@@ -1,0 +1,13 @@
+//! Tests of the `downright` binary as people use it. `README.md` in this folder says how to add one.
+
+mod case;
+mod command_line;
+mod signatures;
+mod tools;
+
+use libtest_mimic::Arguments;
+
+fn main() {
+    let trials = [case::trials(), command_line::trials(), signatures::trials()];
+    libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit();
+}
