@@ -1,6 +1,7 @@
 //! Branches, and what only calls, frames and thread-locals need.
 
 use crate::x86_64::fields::{Link, NOP_LENGTH};
+use crate::x86_64::registers::{RAX, RCX, RDX};
 use crate::x86_64::table::{Arg, Kind, Opcode, Site, Table};
 
 const fn target(width: u8) -> Arg {
@@ -34,6 +35,8 @@ pub fn add(table: &mut Table) {
     }
     table.entry(&["endbr64"], Opcode::new(0x0f1efa).prefix(0xf3), &[]);
     table.entry(&["pause"], Opcode::new(0x90).prefix(0xf3), &[]);
+    let args = [Arg::hidden(RAX, 32).written(), Arg::hidden(RDX, 32).written(), Arg::hidden(RCX, 32)];
+    table.entry(&["xgetbv"], Opcode::new(0x0f01d0), &args);
     table.entry(&["nop"], Opcode::new(0x90), &[Arg::new(Kind::Imm(&NOP_LENGTH), Site::Length, 8)]);
     let reg = Arg::reg(64);
     table.entry(&["push"], Opcode::new(0x50), &[reg.at(Site::Opcode)]);
