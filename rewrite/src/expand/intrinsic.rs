@@ -140,7 +140,9 @@ impl Intrinsic {
             "stackrestore" => I::Kept(Type::VOID, &[Type::PTR]),
             "threadlocal.address" => I::Kept(Type::PTR, &[Type::PTR]),
             "eh.typeid.for" => I::Kept(Type::I32, &[Type::PTR]),
-            "x86.sse2.pause" if is_x86 => I::Kept(Type::VOID, &[]),
+            "x86.sse2.pause" | "x86.sse2.mfence" | "x86.sse2.lfence" | "x86.sse.sfence" if is_x86 => {
+                I::Kept(Type::VOID, &[])
+            }
             "aarch64.hint" | "aarch64.isb" if !is_x86 => I::Kept(Type::VOID, &[Type::I32]),
 
             "is.fpclass" => I::IsFpClass,

@@ -1,6 +1,6 @@
 //! The simpler intrinsics of SSE, AVX2 and NEON, as operations on lanes.
 
-use downright_ir::{Access, Align, Detail, Op, Ordering, Shape, Type, Value};
+use downright_ir::{Access, Align, Op, Shape, Type, Value};
 use downright_proofs::Target;
 
 use super::Expander;
@@ -41,7 +41,6 @@ pub(super) enum Machine {
     Lookup,
     /// With the operation and the test of its overflow.
     Carry(Op, Op),
-    Fence,
     ExtendedControl,
 }
 
@@ -74,7 +73,6 @@ impl Machine {
             "cvttps2dq" | "cvttss2si" | "cvttss2si64" | "cvttsd2si" | "cvttsd2si64" => Self::Truncate,
             "addcarry.32" | "addcarry.64" => Self::Carry(Op::Add, Op::UAddOverflow),
             "subborrow.32" | "subborrow.64" => Self::Carry(Op::Sub, Op::USubOverflow),
-            "mfence" | "sfence" => Self::Fence,
             "xgetbv" => Self::ExtendedControl,
             _ => return None,
         })
@@ -125,10 +123,6 @@ impl Expander<'_> {
     /// `None` if the arguments have the wrong types. The caller checks the type of the result.
     pub(super) fn machine(&mut self, call: &Call, machine: Machine) -> Option<Value> {
         match (machine, &*call.args) {
-            (Machine::Fence, []) => {
-                let access = Access { ordering: Ordering::SeqCst, ..Access::default() };
-                Some(self.emit_with(Op::Fence, Type::VOID, &[], Detail::Access(access)))
-            }
             (Machine::ExtendedControl, &[register]) if self.ty(register) == Type::I32 => {
                 let [low, high] = ["llvm.x86.xgetbv.low", "llvm.x86.xgetbv.high"].map(|name| {
                     let half = self.call(name, Callee::Ordered, Type::I32, &[register]);

@@ -54,16 +54,9 @@ impl Expander<'_> {
         let is_volatile = to.access.volatile;
         let is_foreign = [to, from].iter().any(|side| !matches!(self.ty(side.pointer), Type::PTR | Type::I8));
         if let Some(size) = self.function.constant(size).and_then(|size| u64::try_from(size).ok()) {
-            let (mut widest, mut overlap) = (self.widest_chunk(), !is_volatile);
-            if kind == Transfer::Set && self.function.constant(from.pointer).is_none() {
-                widest = 8;
-            }
-            if self.has_feature("+strict-align") {
-                let align =
-                    if kind == Transfer::Set { to.access.align } else { to.access.align.min(from.access.align) };
-                (widest, overlap) = (widest.min(align.bytes()), false);
-            }
-            let chunks = chunks(size, widest, overlap);
+            let sets_variable = kind == Transfer::Set && self.function.constant(from.pointer).is_none();
+            let widest = if size < 16 || sets_variable || self.shuns_vectors() { 8 } else { 16 };
+            let chunks = chunks(size, widest, !is_volatile);
             if chunks.clone().nth(self.most_chunks(kind, inline)).is_none() {
                 match kind {
                     Transfer::Set => self.set_chunks(to, from.pointer, chunks),
@@ -105,15 +98,12 @@ impl Expander<'_> {
         self.module.attributes(param.attrs).align.unwrap_or(Align::ONE)
     }
 
-    fn has_feature(&self, feature: &str) -> bool {
-        let features = self.attributes.string("target-features").unwrap_or_default();
-        features.contains(feature) && features.split(',').any(|listed| listed == feature)
-    }
-
-    fn widest_chunk(&self) -> u64 {
-        let shuns_vectors = self.attributes.has(Attribute::NOIMPLICITFLOAT)
-            || ["-sse", "-sse2", "-fp-armv8"].iter().any(|feature| self.has_feature(feature));
-        if shuns_vectors { 8 } else { 16 }
+    fn shuns_vectors(&self) -> bool {
+        let mut features = self.attributes.string("target-features").unwrap_or_default().split(',');
+        self.attributes.has(Attribute::NOIMPLICITFLOAT)
+            || self.attributes.string("use-soft-float") == Some("true")
+            || features
+                .any(|feature| matches!(feature, "+soft-float" | "-fp-armv8" | "-neon" | "-sse" | "-sse2" | "-x87"))
     }
 
     /// Beyond this many stores, a call or a loop is better.

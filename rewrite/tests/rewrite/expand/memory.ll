@@ -19,8 +19,8 @@ define void @move_loads_first(ptr %to, ptr %from) noimplicitfloat {
   ret void
 }
 
-define void @strict_alignment(ptr %to, i8 %byte) "target-features"="+neon,+strict-align" {
-  call void @llvm.memset.p0.i64(ptr align 4 %to, i8 %byte, i64 7, i1 false)
+define void @variable_byte(ptr %to, i8 %byte) {
+  call void @llvm.memset.p0.i64(ptr align 4 %to, i8 %byte, i64 19, i1 false)
   ret void
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use downright_ir::semantics::{Concrete, Domain, Scalar, evaluate};
-use downright_ir::{Block, EntityRef, Function, Op, Value};
+use downright_ir::{Block, Function, Op, Value};
 use downright_proofs::Target;
 use quickcheck::{Arbitrary, Gen, QuickCheck};
 
@@ -120,7 +120,7 @@ fn large_switches_take_few_branches() {
         let switch =
             Switch { bits: 32, cases, has_default: true, weights: None, attributes: "", target: Target::X86_64 };
         let function = switch.expanded();
-        assert!(function.blocks.keys().last().unwrap().index() < 3 * switch.cases.len());
+        assert!(function.blocks.len() < 3 * switch.cases.len());
         for (&key, &case) in switch.cases.iter().step_by(97) {
             let (result, branches) = run(&function, key);
             assert!(result == case.into() && branches <= most, "{key} gives {result} after {branches} branches");
