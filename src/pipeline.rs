@@ -61,6 +61,7 @@ impl Compiler<'_> {
     fn lower(&self, id: GlobalId, optimise: bool) -> Result<Function, Error> {
         let (module, isa, rules) = (self.source.module(), self.target.isa(), self.rules);
         let mut function = self.source.body(id)?;
+        backend::simplify_assembly(module, &mut function, self.target)?;
         if optimise {
             rewrite::promote(module, &mut function);
         }

@@ -24,6 +24,8 @@ pub struct Compiled {
     pub locations: Vec<(u32, Option<MetadataId>)>,
     /// Where the prologue ends.
     pub body_start: u32,
+    /// The bytes that come from each template of inline assembly. Their relocations are not among those of `code`.
+    pub assembly: Vec<Range<u32>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

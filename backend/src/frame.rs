@@ -20,7 +20,7 @@ pub(crate) struct FrameLayout {
 /// What can be told of a frame before allocation: all but its size and the registers to save.
 pub(crate) fn plan(mir: &Mir, prepared: &Prepared, attributes: &AttributeSet, hardening: Hardening) -> Frame {
     let any = |test: fn(Kind) -> bool| mir.insts.iter().any(|inst| test(inst.kind));
-    let calls = any(Kind::is_call);
+    let calls = any(Kind::is_call) || mir.assembly.iter().any(|site| site.calls);
     let forced = attributes.align_stack.or_else(|| attributes.string("stackrealign").map(|_| STACK_ALIGN));
     let realign = forced
         .max(Some(prepared.outgoing_align).filter(|&align| align > STACK_ALIGN))

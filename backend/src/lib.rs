@@ -2,6 +2,7 @@
 
 mod aarch64;
 mod allocate;
+mod asm;
 mod compiled;
 mod emit;
 mod frame;
@@ -16,7 +17,9 @@ mod select;
 mod target;
 mod x86_64;
 
+pub use asm::simplify_assembly;
 pub use compiled::{Compiled, Covered, Exceptions, Referent, Unwind};
+pub use emit::{Draft, Emitted};
 pub use hardening::{Hardening, Signing};
 pub use object::{ObjectOptions, write_object};
 pub use pipeline::{Listing, Options, compile, list};

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::Referent;
+use crate::asm::Site;
 use crate::target::Call;
 
 /// An index into [`Mir::blocks`].
@@ -41,6 +42,7 @@ pub(crate) struct Mir {
     pub taken_blocks: Vec<(Block, Label)>,
     /// Whether some value fills more than 64 bits of a vector register.
     pub has_wide_values: bool,
+    pub assembly: Vec<Site>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -88,6 +90,8 @@ pub(crate) enum Kind {
     RestoreStack,
     /// What is kept alive.
     Retain,
+    /// Those that this entry of [`Mir::assembly`] refers to, then a result in each register that it clobbers.
+    Asm(u32),
 
     // Terminators.
     Jump,

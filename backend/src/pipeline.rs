@@ -7,7 +7,7 @@ use downright_proofs::RuleSet;
 use crate::emit::{Emitter, Names};
 use crate::frame::{self, FrameLayout};
 use crate::linear::{self, Linear};
-use crate::{Compiled, Exceptions, Hardening, allocate, prepare, select, target};
+use crate::{Emitted, Exceptions, Hardening, allocate, prepare, select, target};
 
 #[derive(Clone, Copy)]
 pub struct Options<'r> {
@@ -26,7 +26,7 @@ pub enum Listing {
 }
 
 /// Compiles a function that has been legalised for the target.
-pub fn compile(module: &Module, function: Function, options: &Options) -> Result<Compiled, Error> {
+pub fn compile(module: &Module, function: Function, options: &Options) -> Result<Emitted, Error> {
     Ok(run(module, function, options, None)?.0)
 }
 
@@ -40,7 +40,7 @@ fn run(
     mut function: Function,
     options: &Options,
     listing: Option<Listing>,
-) -> Result<(Compiled, Option<String>), Error> {
+) -> Result<(Emitted, Option<String>), Error> {
     let (isa, sequences) = (options.target.isa(), target::sequences(options.target));
     let attributes = prepare::function_attributes(module, &function);
     let small = attributes.has(Attribute::OPTSIZE | Attribute::MINSIZE);
@@ -56,7 +56,15 @@ fn run(
     let shown = (listing == Some(Listing::Linear)).then(|| linear::display(&mir, &linear, &layout.frame, &names));
 
     let exceptions = Exceptions { covered: Vec::new(), pads: function.pads, types: prepared.exception_types };
-    let emitter = Emitter { mir: &mir, linear: &linear, layout: &layout, names: &names, attributes, sequences };
+    let emitter = Emitter {
+        mir: &mir,
+        linear: &linear,
+        layout: &layout,
+        names: &names,
+        attributes,
+        sequences,
+        target: options.target,
+    };
     let (compiled, assembly) = emitter.emit(exceptions, !small, listing == Some(Listing::Assembly))?;
     Ok((compiled, shown.or(assembly)))
 }

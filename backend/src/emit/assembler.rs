@@ -1,12 +1,14 @@
 //! Collects a function's bytes, and settles the size of its branches.
 
 use std::fmt::Write;
+use std::ops::Range;
 
 use downright_ir::{Align, Symbol};
 use downright_isa::{Code, FormId, Inst, Operand, SymbolId};
 use downright_proofs::RuleId;
 
 use super::Names;
+use crate::asm::{Fragment, Template};
 use crate::mir::{Label, Referents};
 use crate::target::Sequences;
 use crate::{Referent, Unwind};
@@ -29,6 +31,8 @@ struct Gap {
 enum Filling {
     Branch(Inst, Label),
     Padding(Align),
+    /// The template with this index, after the padding that it needs.
+    Assembly(usize),
 }
 
 pub(crate) struct Assembler<'a> {
@@ -38,15 +42,25 @@ pub(crate) struct Assembler<'a> {
     code: Code,
     gaps: Vec<Gap>,
     labels: Vec<Position>,
+    pub(super) templates: Vec<Template>,
     pub(super) unwind: Vec<(Position, Unwind)>,
     pub(super) listing: Option<String>,
     /// The rule behind the instructions now being added.
     pub(super) rule: Option<RuleId>,
 }
 
+/// Code whose gaps have no sizes yet.
+pub(super) struct Unplaced {
+    sequences: &'static dyn Sequences,
+    code: Code,
+    gaps: Vec<Gap>,
+    labels: Vec<Position>,
+}
+
 /// Code with every gap filled.
 pub(super) struct Assembled {
     pub code: Code,
+    pub assembly: Vec<Range<u32>>,
     labels: Vec<Position>,
     /// The total size of the gaps before each, and of all.
     shifts: Vec<u32>,
@@ -79,6 +93,7 @@ impl<'a> Assembler<'a> {
             code: Code::default(),
             gaps: Vec::new(),
             labels,
+            templates: Vec::new(),
             unwind: Vec::new(),
             listing,
             rule: None,
@@ -136,6 +151,18 @@ impl<'a> Assembler<'a> {
         }
     }
 
+    pub(super) fn template(&mut self, template: Template) {
+        if let Some(listing) = &mut self.listing {
+            let text = String::from_utf8_lossy(&template.text);
+            for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
+                _ = writeln!(listing, "    {line:47} // assembly");
+            }
+        }
+        let filling = Filling::Assembly(self.templates.len());
+        self.gaps.push(Gap { at: self.code.bytes.len() as u32, size: 0, filling });
+        self.templates.push(template);
+    }
+
     #[cold]
     fn list(&mut self, form: FormId, operands: &[Operand], target: &str) {
         let text = self.names.isa.display(form, operands, &|symbol| self.names.symbol(&self.referents, symbol), target);
@@ -146,15 +173,32 @@ impl<'a> Assembler<'a> {
         self.listing.iter_mut().for_each(|listing| listing.push_str(&line));
     }
 
+    pub(super) fn unplaced(&mut self) -> Unplaced {
+        use std::mem::take;
+        Unplaced {
+            sequences: self.sequences,
+            code: take(&mut self.code),
+            gaps: take(&mut self.gaps),
+            labels: take(&mut self.labels),
+        }
+    }
+}
+
+impl Unplaced {
     /// Grows branches until all reach. They never shrink, so this ends. `None` if one cannot reach at any size.
-    fn relax(&mut self) -> Option<Vec<u32>> {
+    fn relax(&mut self, fragments: &[Fragment]) -> Option<Vec<u32>> {
         let mut shifts = vec![0; self.gaps.len() + 1];
         loop {
             for (index, gap) in self.gaps.iter_mut().enumerate() {
-                if let Filling::Padding(align) = gap.filling {
-                    gap.size = (gap.at + shifts[index]).wrapping_neg() % align.bytes() as u32;
-                }
-                shifts[index + 1] = shifts[index] + gap.size;
+                let padding = |align: Align| (gap.at + shifts[index]).wrapping_neg() % align.bytes() as u32;
+                gap.size = match gap.filling {
+                    Filling::Branch(..) => gap.size,
+                    Filling::Padding(align) => padding(align),
+                    Filling::Assembly(at) => {
+                        u32::try_from(fragments[at].bytes.len() + padding(fragments[at].align) as usize).ok()?
+                    }
+                };
+                shifts[index + 1] = gap.size.checked_add(shifts[index]).filter(|&shift| shift < 1 << 31)?;
             }
             let mut grew = false;
             for (gap, shift) in self.gaps.iter_mut().zip(&shifts) {
@@ -172,16 +216,16 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    pub(super) fn finish(&mut self) -> Option<Assembled> {
-        let shifts = self.relax()?;
-        let Code { bytes, mut relocations } = std::mem::take(&mut self.code);
+    pub(super) fn finish(mut self, fragments: &[Fragment]) -> Option<Assembled> {
+        let shifts = self.relax(fragments)?;
+        let Code { bytes, mut relocations } = self.code;
         let mut passed = 0;
         for relocation in &mut relocations {
             passed += self.gaps[passed..].iter().take_while(|gap| gap.at <= relocation.offset).count();
             relocation.offset += shifts[passed];
         }
         let code = Code { bytes: Vec::with_capacity(bytes.len() + shifts[self.gaps.len()] as usize), relocations };
-        let (mut done, mut copied) = (Assembled { code, labels: std::mem::take(&mut self.labels), shifts }, 0);
+        let (mut done, mut copied) = (Assembled { code, assembly: Vec::new(), labels: self.labels, shifts }, 0);
         for gap in &self.gaps {
             done.code.bytes.extend_from_slice(&bytes[copied..gap.at as usize]);
             copied = gap.at as usize;
@@ -192,6 +236,12 @@ impl<'a> Assembler<'a> {
                     self.sequences.encode_branch(branch, distance, gap.size, &mut done.code);
                 }
                 Filling::Padding(_) => self.sequences.pad(gap.size, &mut done.code),
+                &Filling::Assembly(at) => {
+                    let padding = gap.size - fragments[at].bytes.len() as u32;
+                    self.sequences.pad(padding, &mut done.code);
+                    done.code.bytes.extend_from_slice(fragments[at].bytes);
+                    done.assembly.push(start as u32 + padding..start as u32 + gap.size);
+                }
             }
             assert_eq!(done.code.bytes.len() - start, gap.size as usize, "a gap must be filled exactly");
         }

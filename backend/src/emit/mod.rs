@@ -1,21 +1,25 @@
 //! From the linear form to bytes.
 
+mod asm;
 mod assembler;
+mod draft;
 mod names;
 
-use downright_ir::{Area, Attribute, AttributeSet, Error, MetadataId, PadId};
-use downright_isa::{Address, Bank, Base, Field, Inst, Isa, Operand, Reg, Slot};
+use downright_ir::{Area, Attribute, AttributeSet, Error};
+use downright_isa::{Address, Bank, Base, Field, Inst, Isa, Operand, Reg, Slot, Target};
 use smallvec::SmallVec;
 
 pub(crate) use assembler::Assembler;
-use assembler::Position;
+use draft::Marks;
+pub(crate) use draft::finish_all;
+pub use draft::{Draft, Emitted};
 pub(crate) use names::Names;
 
 use crate::frame::{FrameLayout, saved_arguments};
 use crate::linear::{Line, Linear};
 use crate::mir::{CallKind, Kind, Label, Mir, MirInst, SlotKind};
-use crate::target::{Arrival, Sequences};
-use crate::{Compiled, Covered, Exceptions, Unwind};
+use crate::target::{Arrival, Frame, Sequences};
+use crate::{Exceptions, Hardening, Signing, Unwind};
 
 pub(crate) struct Emitter<'e> {
     pub mir: &'e Mir,
@@ -24,13 +28,7 @@ pub(crate) struct Emitter<'e> {
     pub names: &'e Names<'e>,
     pub attributes: &'e AttributeSet,
     pub sequences: &'static dyn Sequences,
-}
-
-/// Places that tables will refer to.
-#[derive(Default)]
-struct Marks {
-    covered: Vec<(Position, Position, Label, PadId)>,
-    locations: Vec<(Position, Option<MetadataId>)>,
+    pub target: Target,
 }
 
 fn register(operand: Operand) -> Reg {
@@ -42,12 +40,7 @@ fn register(operand: Operand) -> Reg {
 
 impl Emitter<'_> {
     /// Gives the listing too if `listed`.
-    pub fn emit(
-        &self,
-        mut exceptions: Exceptions,
-        fast: bool,
-        listed: bool,
-    ) -> Result<(Compiled, Option<String>), Error> {
+    pub fn emit(&self, exceptions: Exceptions, fast: bool, listed: bool) -> Result<(Emitted, Option<String>), Error> {
         let (sequences, global) = (self.sequences, &self.names.module.globals[self.names.function]);
         let (least_align, best_align) = sequences.code_alignment();
         let mut out = Assembler::new(self.names, sequences, self.mir.referents.clone(), self.mir.blocks.len(), listed);
@@ -70,12 +63,15 @@ impl Emitter<'_> {
                 }
                 // A call that does not return needs no trap after it.
                 Line::Inst(MirInst { kind: Kind::Unreachable, .. }) if last_was_call => {}
+                Line::Inst(inst @ &MirInst { kind: Kind::Asm(site), .. }) => {
+                    self.assembly(&mut out, inst, &self.mir.assembly[site as usize])?
+                }
                 Line::Inst(inst) => self.inst(&mut out, inst, body),
                 Line::Covered { call, handler } => {
                     let start = out.position();
                     self.inst(&mut out, call, body);
                     if let Kind::Invoke(_, pad) = call.kind {
-                        marks.covered.push((start, out.position(), handler, pad));
+                        marks.covered.push((start, out.position(), self.linear.resolve(handler), pad));
                     }
                 }
                 Line::Branch { branch, inverted, target } | Line::SecondBranch { branch, inverted, target } => {
@@ -86,28 +82,22 @@ impl Emitter<'_> {
             last_was_call = matches!(line, Line::Inst(MirInst { kind: Kind::Call(_), .. }));
         }
 
-        let done =
-            out.finish().ok_or_else(|| Error::unsupported(global.line, "a function larger than a branch can span"))?;
-        let offset = |label| done.label(self.linear.resolve(label));
-        let covered = |&(start, end, handler, pad)| Covered {
-            range: done.offset(start)..done.offset(end),
-            handler: offset(handler),
-            pad,
-        };
-        exceptions.covered = marks.covered.iter().map(covered).collect();
-        let compiled = Compiled {
+        let resolve = |&label: &Label| self.linear.resolve(label);
+        let draft = Draft {
             id: self.names.function,
+            line: global.line,
             align: global.align.unwrap_or_default().max(if fast { best_align } else { least_align }),
+            code: out.unplaced(),
+            templates: out.templates,
             referents: out.referents.list,
-            tables: self.mir.tables.iter().map(|table| table.iter().copied().map(offset).collect()).collect(),
-            taken_blocks: self.mir.taken_blocks.iter().map(|&(block, label)| (block, offset(label))).collect(),
-            unwind: out.unwind.iter().map(|&(at, step)| (done.offset(at), step)).collect(),
+            tables: self.mir.tables.iter().map(|table| table.iter().map(resolve).collect()).collect(),
+            taken_blocks: self.mir.taken_blocks.iter().map(|(block, label)| (*block, resolve(label))).collect(),
+            unwind: out.unwind,
             exceptions,
-            locations: marks.locations.iter().map(|&(at, location)| (done.offset(at), location)).collect(),
-            body_start: done.label(body),
-            code: done.code,
+            marks,
+            body,
         };
-        Ok((compiled, out.listing))
+        Ok((draft.finish_or_wait()?, out.listing))
     }
 
     fn isa(&self) -> &'static dyn Isa {
@@ -131,7 +121,20 @@ impl Emitter<'_> {
 
     fn prologue(&self, out: &mut Assembler) {
         if self.attributes.has(Attribute::NAKED) {
-            return;
+            // An empty frame leaves only the landing mark.
+            let frame = &self.layout.frame;
+            let hardening = Hardening { sign_return: Signing::Never, ..frame.hardening };
+            let empty = Frame {
+                saved: Vec::new(),
+                body_bytes: 0,
+                calls: false,
+                frame_pointer: false,
+                moves_stack: false,
+                realign: None,
+                hardening,
+                ..*frame
+            };
+            return self.sequences.prologue(out, &empty);
         }
         self.sequences.prologue(out, &self.layout.frame);
         if let Some(area) = self.slot(SlotKind::Area(Area::SavedRegisters)) {

@@ -3,7 +3,7 @@
 //! Integer operations and block copies may use those registers too, so it is the finished code that is checked.
 
 use downright_ir::{AttributeSet, Error, Module, Type};
-use downright_isa::{Bank, Code, Operand, Relocation, Target};
+use downright_isa::{Bank, Operand, Relocation, Target};
 
 use super::refused::features;
 use crate::Compiled;
@@ -22,7 +22,7 @@ fn switch(attributes: &AttributeSet) -> Option<&str> {
 pub(crate) fn check_float_use(module: &Module, function: &Compiled, target: Target) -> Result<(), Error> {
     let global = &module.globals[function.id];
     match global.signature().and_then(|signature| switch(module.attributes(signature.attrs))) {
-        Some(switch) if holds_float(module, global.ty) || uses_float_registers(&function.code, target) => Err(
+        Some(switch) if holds_float(module, global.ty) || uses_float_registers(function, target) => Err(
             Error::unsupported(global.line, format_args!("code that needs float or vector registers under `{switch}`")),
         ),
         _ => Ok(()),
@@ -33,12 +33,16 @@ fn holds_float(module: &Module, ty: Type) -> bool {
     ty.is_float() || ty.is_vector() || module.types.contained(ty).any(|member| holds_float(module, member))
 }
 
-/// Bytes that cannot be decoded count as a use.
-fn uses_float_registers(code: &Code, target: Target) -> bool {
+/// Bytes that cannot be decoded count as a use. Inline assembly is its author's affair.
+fn uses_float_registers(function: &Compiled, target: Target) -> bool {
     const LONGEST_INSTRUCTION: u32 = 16;
-    let isa = target.isa();
+    let (isa, code, mut assembly) = (target.isa(), &function.code, function.assembly.iter().peekable());
     let (mut offset, mut relocations) = (0, &code.relocations[..]);
     while (offset as usize) < code.bytes.len() {
+        if let Some(range) = assembly.next_if(|range| range.start == offset) {
+            offset = range.end;
+            continue;
+        }
         relocations = &relocations[relocations.partition_point(|relocation| relocation.offset < offset)..];
         let near =
             relocations.iter().map(|relocation| Relocation { offset: relocation.offset - offset, ..*relocation });

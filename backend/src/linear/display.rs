@@ -98,6 +98,7 @@ fn describe(mir: &Mir, names: &Names, inst: &MirInst) -> String {
         Kind::SaveStack => "save-stack",
         Kind::RestoreStack => "restore-stack",
         Kind::Retain => "retain",
+        Kind::Asm(_) => "asm",
         Kind::Jump => "goto",
         Kind::JumpTable => "jump-table",
         Kind::IndirectJump => "goto-indirect",

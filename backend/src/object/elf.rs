@@ -75,7 +75,7 @@ struct Relocation {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Home {
     Undefined,
-    Absolute,
+    Absolute(u64),
     Common(Align),
     At(Place),
     /// The symbol only gives the group its name.
@@ -298,7 +298,7 @@ impl Symbol<'_> {
     fn entry(&self, st_name: u32, section: Option<SectionIndex>) -> raw::Sym {
         let (st_shndx, st_value) = match self.home {
             Home::Undefined | Home::Group(_) => (elf::SHN_UNDEF, 0),
-            Home::Absolute => (elf::SHN_ABS, 0),
+            Home::Absolute(value) => (elf::SHN_ABS, value),
             Home::Common(align) => (elf::SHN_COMMON, align.bytes()),
             Home::At(place) => (elf::SHN_UNDEF, place.offset),
         };

@@ -3,6 +3,7 @@
 //! Functions and variables are placed first, with relocations against symbols that may have no place yet. What needs
 //! places comes after: aliases, differences of addresses, unwind tables and debug information.
 
+mod assembly;
 mod data;
 mod debug;
 mod dwarf;
@@ -23,7 +24,7 @@ use rustc_hash::FxHashMap;
 use self::data::Fixup;
 use self::elf::{File, GroupId, Place, SectionHeader, SectionId, SymbolId};
 use self::symbols::Symbols;
-use crate::Compiled;
+use crate::emit::{self, Emitted};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ObjectOptions {
@@ -37,18 +38,19 @@ pub struct ObjectOptions {
 pub fn write_object(
     module: &Module,
     target: Target,
-    functions: Vec<Compiled>,
+    functions: Vec<impl Into<Emitted>>,
     options: &ObjectOptions,
 ) -> Result<Vec<u8>, Error> {
-    if let Some((line, _)) = module.assembly.iter().find(|(_, text)| !text.trim_ascii().is_empty()) {
-        return Err(Error::unsupported(*line, "module assembly"));
-    }
+    let (functions, assembly) = emit::finish_all(module, target, functions.into_iter().map(Into::into).collect())?;
     let mut object = Object::new(module, target, *options)?;
     object.read_retained();
     let places = object.add_functions(&functions)?;
     object.add_variables()?;
     object.add_aliases()?;
     object.add_lists()?;
+    if let Some(assembly) = &assembly {
+        object.add_assembly(assembly, &functions, &places)?;
+    }
     object.add_code_relocations(&functions, &places)?;
     object.add_unwind_tables(&functions, &places)?;
     object.add_debug_information(&functions, &places)?;

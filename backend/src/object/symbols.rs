@@ -29,7 +29,7 @@ impl<'m> Symbols<'m> {
     pub fn declare(module: &'m Module, file: &mut File<'m>) -> Result<Self, Error> {
         if let Some(name) = module.source_name.as_deref().filter(|name| !name.is_empty() && !name.contains(&0)) {
             let name = name.rsplit(|&byte| byte == b'/').next().unwrap_or(name);
-            file.symbols.push(Symbol { kind: elf::STT_FILE, listed: true, ..Symbol::local(name, Home::Absolute) });
+            file.symbols.push(Symbol { kind: elf::STT_FILE, listed: true, ..Symbol::local(name, Home::Absolute(0)) });
         }
         let mut symbols = Self {
             of_global: PrimaryMap::with_capacity(module.globals.len()),
@@ -62,6 +62,10 @@ impl<'m> Symbols<'m> {
             Some(_) => {}
         }
         Ok(id)
+    }
+
+    pub fn find(&self, name: &[u8]) -> Option<SymbolId> {
+        self.by_name.get(name).copied()
     }
 
     pub fn of(&self, global: GlobalId) -> SymbolId {
@@ -115,11 +119,13 @@ impl<'m> Object<'m> {
         (symbol.home, symbol.size) = (home, size);
     }
 
+    pub(super) fn add_named_symbol(&mut self, name: &'m [u8], symbol: Symbol<'m>) -> SymbolId {
+        *self.symbols.by_name.entry(name).or_insert_with(|| self.file.symbols.push(symbol))
+    }
+
     pub(super) fn runtime_symbol(&mut self, name: Name) -> SymbolId {
         let name = self.module.name(name).as_bytes();
-        *self.symbols.by_name.entry(name).or_insert_with(|| {
-            self.file.symbols.push(Symbol { binding: elf::STB_GLOBAL, ..Symbol::local(name, Home::Undefined) })
-        })
+        self.add_named_symbol(name, Symbol { binding: elf::STB_GLOBAL, ..Symbol::local(name, Home::Undefined) })
     }
 
     /// Whether a direct reference must bypass the global's symbol. The module promises that nothing interposes it, but

@@ -72,7 +72,10 @@ impl Selector<'_> {
             return match intrinsic_name(module, function, inst) {
                 Some(name) if function[inst].op == Op::Call => self.intrinsic(inst, name),
                 Some(name) => self.unsupported(format_args!("invoking `{name}`")),
-                None => self.unsupported("inline assembly"),
+                None => match function[function.args(inst)[0]].detail {
+                    Detail::Asm(asm) if function[inst].op == Op::Call => self.assembly(inst, &function.asms[asm]),
+                    _ => self.unsupported("invoking inline assembly"),
+                },
             };
         };
         let (callee, arguments) = function.args(inst).split_first().expect("a call has a callee");

@@ -3,6 +3,7 @@
 //! Blocks and instructions are visited backwards, so every use of a value is selected before the value. By then it is
 //! known whether anything needs it in a register, or whether each user covered it with a larger pattern.
 
+mod asm;
 mod calls;
 mod control;
 mod graph;

@@ -49,7 +49,7 @@ pub(super) fn dwarf_number(reg: Reg) -> u16 {
 }
 
 /// The name of the low `width` bits of a register.
-pub(super) fn name(reg: Reg, width: u32) -> String {
+pub fn name(reg: Reg, width: u32) -> String {
     let index = reg.index() as usize;
     if reg.is_virtual() {
         return format!("%{index}");
