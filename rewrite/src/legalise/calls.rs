@@ -4,6 +4,7 @@ use downright_ir::passing::{self, Carrier};
 use downright_ir::{
     Access, Attribute, AttributeSet, Attrs, Detail, Error, Op, Origin, Param, Signature, Tail, Type, Value,
 };
+use smallvec::SmallVec;
 
 use super::memory::Place;
 use super::parts::is_legal;
@@ -155,7 +156,7 @@ impl<'a> Legaliser<'a> {
             return Some(self.refuse(ty, format_args!("`{}` at these types", name.escape_ascii())));
         }
         let route = self.route(call, site.signature.result);
-        let operands = self.function.args(call).to_vec();
+        let operands = SmallVec::<[Value; 8]>::from_slice(self.function.args(call));
         let (arguments, bundled) = operands[1..].split_at(site.signature.params.len());
         if !bundled.iter().all(|&operand| is_legal(self.ty(operand))) {
             return Some(self.refuse(ty, "an operand bundle with an operand that fits no register"));
@@ -172,7 +173,7 @@ impl<'a> Legaliser<'a> {
             return None;
         }
 
-        let types = if hidden.is_some() { Vec::new() } else { self.piece_types(ty, route) };
+        let types = if hidden.is_some() { SmallVec::new() } else { self.piece_types(ty, route) };
         let results = self.list_results(call, &types);
         if site.tail == Tail::Must {
             let whole = if *results == [call] { call } else { self.function.add_leaf(Op::Poison, ty, Detail::None) };
@@ -270,8 +271,8 @@ impl<'a> Legaliser<'a> {
         }
     }
 
-    fn piece_types(&mut self, ty: Type, route: Route) -> Vec<Type> {
-        let (module, mut types) = (self.module, Vec::new());
+    fn piece_types(&mut self, ty: Type, route: Route) -> SmallVec<[Type; 4]> {
+        let (module, mut types) = (self.module, SmallVec::new());
         passing::for_each_leaf(module, ty, &mut |leaf| {
             let carrier = self.receiving_carrier(leaf, route);
             types.extend(std::iter::repeat_n(carrier.piece, carrier.count as usize));
