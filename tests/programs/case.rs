@@ -107,6 +107,7 @@ impl Case {
             for linker in &linkers {
                 let program = format!("{level}-{linker}");
                 let mut inputs = [&companions[..], std::slice::from_ref(&object)].concat();
+                inputs.extend(self.words("link").into_iter().map(str::to_owned));
                 if !users.is_empty() {
                     let library = format!("lib{program}.so");
                     self.link(shop, linker, &[&inputs[..], &["-shared".to_owned()]].concat(), &library)?;
@@ -141,7 +142,7 @@ impl Case {
 
     fn link(&self, shop: &Workshop, linker: &str, inputs: &[String], output: &str) -> Result<(), Failed> {
         let mut command = shop.link(linker, output);
-        command.args(inputs).args(self.words("link"));
+        command.args(inputs);
         if self.language == Language::Cpp {
             command.arg("--driver-mode=g++");
         } else if self.language == Language::Rust {

@@ -2,12 +2,13 @@
 
 mod case;
 mod command_line;
+mod large;
 mod signatures;
 mod tools;
 
 use libtest_mimic::Arguments;
 
 fn main() {
-    let trials = [case::trials(), command_line::trials(), signatures::trials()];
+    let trials = [case::trials(), command_line::trials(), large::trials(), signatures::trials()];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit();
 }

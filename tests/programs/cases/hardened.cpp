@@ -1,5 +1,9 @@
 // Branch protection, return signing, stack probes and canaries, with an exception through all of them.
-// flags: -fstack-protector-all -fstack-clash-protection -fno-omit-frame-pointer
+// The start files are not marked for BTI, so it is enforced only in a library without them.
+// library: hardened_user.c
+// link: -nostartfiles
+// link.aarch64: -Wl,-z,force-bti
+// flags: -fPIC -fstack-protector-all -fstack-clash-protection -fno-omit-frame-pointer
 // flags.x86_64: -fcf-protection=full
 // flags.aarch64: -mbranch-protection=standard
 // has.x86_64: x86 feature: IBT, SHSTK
@@ -28,7 +32,7 @@ APART int dynamic(int size) {
   return sum(buffer, size) + large(1, 2, 3, 4, 5, size - 1);
 }
 
-int main() {
+extern "C" void run() {
   int (*volatile indirect)(int) = dynamic;
   std::printf("%d\n", indirect(50000));
   try {

@@ -1,0 +1,53 @@
+//! Modules too large to keep as files. Each has a `main` that returns 0 if all is well.
+
+use downright::Target;
+use libtest_mimic::{Failed, Trial};
+
+use crate::tools::{Workshop, run};
+
+pub fn trials() -> Vec<Trial> {
+    let modules: [(_, fn() -> String); 2] = [("initialiser", initialiser), ("sections", sections)];
+    let trials = modules.into_iter().flat_map(|(name, module)| {
+        Target::ALL.map(|target| {
+            let name = format!("large::{name}::{}", target.name());
+            Trial::test(name.clone(), move || runs(&Workshop::new(&name, target)?, module()))
+        })
+    });
+    trials.collect()
+}
+
+fn runs(shop: &Workshop, module: String) -> Result<(), Failed> {
+    shop.write("large.ll", module)?;
+    run(shop.downright("large.ll", "O2", "large.o").arg("--data-sections"))?;
+    run(shop.link("lld", "large").arg("large.o"))?;
+    shop.execute("large")?;
+    Ok(std::fs::remove_dir_all(&shop.folder)?)
+}
+
+/// A `main` that follows the pointer at `address` to a byte that must be `expected`.
+fn main_following(address: &str, expected: u8) -> String {
+    format!(
+        "define i32 @main() {{
+           %pointer = load volatile ptr, ptr {address}
+           %byte = load volatile i8, ptr %pointer
+           %wrong = icmp ne i8 %byte, {expected}
+           %status = zext i1 %wrong to i32
+           ret i32 %status
+         }}"
+    )
+}
+
+fn initialiser() -> String {
+    const BYTES: usize = 50_000_000;
+    let (text, last) = ("0123456789".repeat(BYTES / 10), BYTES - 1);
+    format!(
+        "@text = constant {{ [{BYTES} x i8], ptr }} {{ [{BYTES} x i8] c\"{text}\", ptr getelementptr (i8, ptr @text, i64 {last}) }}\n"
+    ) + &main_following(&format!("getelementptr (i8, ptr @text, i64 {BYTES})"), b'9')
+}
+
+/// More than a 16-bit section index can count.
+fn sections() -> String {
+    const COUNT: usize = 66_000;
+    let variables: String = (1..=COUNT).map(|number| format!("@v{number} = global i8 {}\n", number % 101)).collect();
+    format!("{variables}@last = global ptr @v{COUNT}\n") + &main_following("@last", (COUNT % 101) as u8)
+}
