@@ -3,8 +3,8 @@
 use downright_ir::{Detail, Error, Op, Symbol, Value};
 use downright_isa::{Address, Bank, Base, Field, Form, Index, Operand, Output, Reg, Slot, SymbolId};
 use downright_proofs::{
-    AddressTemplate, Argument, Class, Contract, Leaf, Match, Replacement, Source, Subject, Table, VariableId,
-    VariableKind, View,
+    AddressTemplate, Argument, Class, ClassId, Contract, Leaf, Match, Replacement, Source, Subject, Table, Tree,
+    VariableId, VariableKind, View,
 };
 use smallvec::SmallVec;
 
@@ -40,7 +40,10 @@ impl<'s> Selector<'s> {
     /// Selects an instruction at its own place.
     pub(super) fn by_rule(&mut self, inst: Value) -> Result<(), Error> {
         let wanted = *self.values.register_mut(inst);
-        let found = self.best_match(Table::Lower, inst, self.values.root(inst))?;
+        let found = match *self.values.extension_mut(inst) {
+            Some(class) => self.defining_member(class, inst).expect("a member matched when the class was chosen"),
+            None => self.best_match(Table::Lower, inst, self.values.root(inst))?,
+        };
         if let (Some(Operand::Reg(result)), Some(wanted)) = (self.instantiate(&found, wanted, 0)?, wanted)
             && result != wanted
         {
@@ -197,6 +200,9 @@ impl<'s> Selector<'s> {
     }
 
     fn class_operand(&mut self, user: &Instantiation, class: &Class, value: Value) -> Result<Operand, Error> {
+        if *self.values.extension_mut(value) == Some(class.id) {
+            return Ok(Operand::Reg(self.own_register(value)));
+        }
         let was_exclusive = self.values.exclusive;
         self.values.exclusive &= user.found.covered().all(|covered| self.values.can_absorb(covered));
         let mut root = self.values.root(value);
@@ -206,9 +212,33 @@ impl<'s> Selector<'s> {
         }
         let found = self.best_match(Table::Class(class.id), value, root)?;
         self.values.exclusive &= self.values.can_absorb(value);
-        let operand = self.instantiate(&found, None, user.depth + 1)?;
+        let operand = if matches!(found.rule.pattern, Tree::Variable(_)) && self.extend_at_definition(class, value) {
+            Some(Operand::Reg(self.own_register(value)))
+        } else {
+            self.instantiate(&found, None, user.depth + 1)?
+        };
         self.values.exclusive = was_exclusive;
         Ok(operand.expect("a member of a class gives an operand"))
+    }
+
+    /// Arranges, if it can, for a member of the class to define the value, so that no user need extend it.
+    fn extend_at_definition(&mut self, class: &Class, value: Value) -> bool {
+        // A member that covers nothing below the value is sure to match again at the value's own place.
+        let is_possible = matches!(class.contract, Contract::Extension { .. })
+            && self.values.extension_mut(value).is_none()
+            && self.defining_member(class.id, value).is_some_and(|member| member.covered().next().is_none());
+        if is_possible {
+            *self.values.extension_mut(value) = Some(class.id);
+        }
+        is_possible
+    }
+
+    /// The best member of a class that computes the value itself.
+    fn defining_member(&mut self, class: ClassId, value: Value) -> Option<Match<'s, Value>> {
+        self.values.defining = Some(value);
+        let found = self.options.rules.best_match(Table::Class(class), &self.values, value, &self.values.root(value));
+        self.values.defining = None;
+        found.filter(|found| matches!(found.rule.pattern, Tree::Operation(_)))
     }
 
     fn address(&mut self, current: &mut Instantiation, template: &AddressTemplate) -> Result<Address, Error> {

@@ -5,7 +5,7 @@ use downright_ir::{
     Type, Value,
 };
 use downright_isa::{Reg, Slot};
-use downright_proofs::{Leaf, OpSet, Subject, View};
+use downright_proofs::{ClassId, Leaf, OpSet, Subject, View};
 use rustc_hash::FxHashMap;
 
 use crate::mir::{Mir, SlotKind};
@@ -15,6 +15,8 @@ use crate::order::Order;
 struct Facts {
     /// Set once something needs the value in a register.
     register: Option<Reg>,
+    /// The class of extensions whose contract that register must keep.
+    extension: Option<ClassId>,
     slot: Option<Slot>,
     /// Rises at each block, and after each instruction that writes memory or may not return.
     epoch: u32,
@@ -33,6 +35,8 @@ pub(super) struct Values<'v> {
     loop_depth: u8,
     /// Unset below a value that is computed both here and elsewhere, where nothing may be absorbed.
     pub exclusive: bool,
+    /// A value that is being matched in order to define it, so that its users are no obstacle.
+    pub defining: Option<Value>,
     /// Whether some `alloca` has no fixed place.
     pub moves_stack: bool,
 }
@@ -77,6 +81,7 @@ impl<'v> Values<'v> {
             root_epoch: 0,
             loop_depth: 0,
             exclusive: true,
+            defining: None,
             moves_stack,
         }
     }
@@ -99,6 +104,10 @@ impl<'v> Values<'v> {
 
     pub fn register_mut(&mut self, value: Value) -> &mut Option<Reg> {
         &mut self.facts[value.index()].register
+    }
+
+    pub fn extension_mut(&mut self, value: Value) -> &mut Option<ClassId> {
+        &mut self.facts[value.index()].extension
     }
 
     /// The operand that a phi takes from `from`. A block may have thousands of predecessors, so long lists
@@ -208,11 +217,12 @@ impl Subject for Values<'_> {
     fn can_absorb(&self, value: Value) -> bool {
         let facts = &self.facts[value.index()];
         let reads = || self.function.effects(self.module, value).contains(Effects::READS);
-        self.exclusive
-            && facts.uses == 1
-            && facts.register.is_none()
-            && facts.epoch >= self.block_epoch
-            && (facts.epoch == self.root_epoch || !reads())
+        self.defining == Some(value)
+            || self.exclusive
+                && facts.uses == 1
+                && facts.register.is_none()
+                && facts.epoch >= self.block_epoch
+                && (facts.epoch == self.root_epoch || !reads())
     }
 
     fn leaf(&self, value: Value) -> Option<Leaf> {
