@@ -154,6 +154,17 @@ impl Rule {
         &self.variables[usize::from(id)]
     }
 
+    /// The rule with each `any` forgetting nothing, so that its obligation has the values that the matcher computes.
+    pub fn as_it_fires(&self) -> Self {
+        let mut rule = self.clone();
+        for quantity in &mut rule.quantities {
+            if let QuantityOrigin::Defined { forgotten, .. } = &mut quantity.origin {
+                *forgotten = false;
+            }
+        }
+        rule
+    }
+
     /// The type of the value that the pattern matches.
     pub fn ty(&self) -> Type {
         match &self.pattern {

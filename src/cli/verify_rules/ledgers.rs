@@ -2,14 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use downright_proofs::{Ledger, Library};
 use downright_verify::gate::{Finding, Theorem, Verdict};
 
-use crate::cli::Failure;
+use crate::cli::{Failure, files};
 
 pub struct Audit {
     pub rules: PathBuf,
@@ -52,13 +50,6 @@ impl Audit {
         if fs::read(&self.path).map_or(self.proved == Ledger::default(), |old| old == text.as_bytes()) {
             return Ok(());
         }
-        let write = || {
-            let folder = std::path::absolute(self.path.with_file_name("."))?;
-            let mut file =
-                tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
-            file.write_all(text.as_bytes())?;
-            std::io::Result::Ok(file.persist(&self.path)?)
-        };
-        write().map(drop).map_err(|error| Failure::cannot("write", &self.path, error))
+        files::write(&self.path, text.as_bytes())
     }
 }

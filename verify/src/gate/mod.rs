@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use downright_ir::semantics::Domain;
 use downright_proofs::obligation::{self, Obligation};
-use downright_proofs::{Fingerprint, Instance, QuantityOrigin};
+use downright_proofs::{Fingerprint, Instance};
 use rayon::prelude::*;
 
 use crate::{NoZ3, Z3};
@@ -55,15 +55,14 @@ impl Theorem<'_> {
 
     pub fn prove(self, z3: Z3) -> Verdict {
         let premise = match self {
-            // Whether a rule can fire depends on the values that it really computes for `any`.
-            Self::Rule(instance) => {
-                let mut rule = instance.rule.clone();
-                for quantity in &mut rule.quantities {
-                    if let QuantityOrigin::Defined { forgotten, .. } = &mut quantity.origin {
-                        *forgotten = false;
-                    }
-                }
-                verdict::check_premise(z3, |domain| obligation::state(&rule, domain))
+            // Whether a rule can fire depends on the values that it really computes for `any`. They also make the
+            // best counterexamples, and ones that a solver would be slow to find.
+            Self::Rule(Instance { rule, .. }) => {
+                let actual = rule.as_it_fires();
+                let is_forgetful = actual.quantities.iter().zip(&rule.quantities).any(|(a, b)| a.origin != b.origin);
+                let sampled =
+                    if is_forgetful { verdict::sample(|domain| obligation::state(&actual, domain)) } else { Ok(()) };
+                sampled.and_then(|()| verdict::check_premise(z3, |domain| obligation::state(&actual, domain)))
             }
             Self::Fact(fact) => verdict::check_premise(z3, |domain| fact.state(domain)),
         };

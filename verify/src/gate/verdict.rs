@@ -6,6 +6,7 @@ use downright_proofs::obligation::{Obligation, Shown};
 use num_bigint::BigInt;
 use serde::Serialize;
 
+use crate::solver::find_model;
 use crate::symbolic::{Assigned, Model, Symbolic};
 use crate::{Answer, Z3};
 
@@ -49,6 +50,14 @@ pub fn check_premise(z3: Z3, state: impl Fn(&dyn Domain) -> Obligation) -> Resul
         Answer::Impossible => Err(Verdict::Vacuous),
         Answer::Unknown => Err(unknown("Z3 could not tell whether the guard can hold")),
     }
+}
+
+/// Looks for a counterexample among a few likely values. Finding none shows nothing.
+pub fn sample(state: impl Fn(&dyn Domain) -> Obligation) -> Result<(), Verdict> {
+    let symbolic = Symbolic::new();
+    let Obligation { premise, claims, .. } = state(&symbolic);
+    let broken = claims.iter().fold(premise.domain.truth(false), |any, claim| any | !claim.holds);
+    find_model(&symbolic.formula((premise & broken).term)).map_or(Ok(()), |model| Err(confirm(&model, state)))
 }
 
 pub fn check_claims(z3: Z3, state: impl Fn(&dyn Domain) -> Obligation) -> Result<(), Verdict> {

@@ -16,6 +16,7 @@ use crate::Z3;
 use crate::symbolic::{Formula, Model, Variable};
 use plan::Step;
 use query::Query;
+pub use sample::find_model;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Answer {
@@ -42,7 +43,7 @@ impl Z3 {
 
     /// Decides a formula that is expected to hold somewhere, such as a premise.
     pub fn satisfy(self, formula: &Formula) -> Answer {
-        match sample::find_model(formula, 400) {
+        match find_model(formula) {
             Some(model) => Answer::Model(model),
             None => z3::with_z3_config(&z3::Config::new(), || decide(formula)),
         }

@@ -108,7 +108,8 @@ impl ops::Sub for &Polynomial {
 impl ops::Shl<u32> for &Polynomial {
     type Output = Polynomial;
     fn shl(self, amount: u32) -> Polynomial {
-        self * &Polynomial::constant(power_of_two(amount))
+        let parts = self.terms.iter().map(|(monomial, coefficient)| (monomial.clone(), coefficient << amount));
+        Polynomial::new(parts, &self.least << amount, &self.most << amount)
     }
 }
 

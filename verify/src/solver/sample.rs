@@ -2,11 +2,13 @@
 
 use crate::symbolic::{Formula, Model};
 
+const TRIES: u32 = 400;
+
 /// The same values on every run, the plainest first, since a reader will see them.
-pub fn find_model(formula: &Formula, tries: u32) -> Option<Model> {
+pub fn find_model(formula: &Formula) -> Option<Model> {
     let variables = formula.variables();
     let mut random = fastrand::Rng::with_seed(0);
-    let mut models = (0..tries).map(|round| {
+    let mut models = (0..TRIES).map(|round| {
         let mut previous = 0;
         let mut value = |width: u32| {
             previous =
