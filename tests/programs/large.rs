@@ -6,7 +6,8 @@ use libtest_mimic::{Failed, Trial};
 use crate::tools::{Workshop, run};
 
 pub fn trials() -> Vec<Trial> {
-    let modules: [(_, fn() -> String); 2] = [("initialiser", initialiser), ("sections", sections)];
+    let modules: [(_, fn() -> String); 3] =
+        [("branches", branches), ("initialiser", initialiser), ("sections", sections)];
     let trials = modules.into_iter().flat_map(|(name, module)| {
         Target::ALL.map(|target| {
             let name = format!("large::{name}::{}", target.name());
@@ -50,4 +51,36 @@ fn sections() -> String {
     const COUNT: usize = 66_000;
     let variables: String = (1..=COUNT).map(|number| format!("@v{number} = global i8 {}\n", number % 101)).collect();
     format!("{variables}@last = global ptr @v{COUNT}\n") + &main_following("@last", (COUNT % 101) as u8)
+}
+
+/// Branches of each kind, forwards and backwards, across more than the 1 MiB that AArch64's conditional ones reach.
+fn branches() -> String {
+    let filler = "store volatile i64 20015998343868, ptr @sink\n".repeat(54_000);
+    format!(
+        "@sink = internal global i64 0
+         define i32 @main() {{
+           br label %top
+         top:
+           %turn = phi i32 [0, %0], [%next, %bottom]
+           %runs = phi i32 [0, %0], [%counted, %bottom]
+           %first = icmp eq i32 %turn, 0
+           br i1 %first, label %bottom, label %test
+         test:
+           %bit = and i32 %turn, 2
+           %clear = icmp eq i32 %bit, 0
+           br i1 %clear, label %bottom, label %long
+         long:
+           {filler}
+           %more = add i32 %runs, 1
+           br label %bottom
+         bottom:
+           %counted = phi i32 [%runs, %top], [%runs, %test], [%more, %long]
+           %next = add i32 %turn, 1
+           %again = icmp ult i32 %next, 8
+           br i1 %again, label %top, label %end
+         end:
+           %status = sub i32 %counted, 4
+           ret i32 %status
+         }}"
+    )
 }
