@@ -60,7 +60,7 @@ pub trait Passing: Sync {
     fn carrier(&self, ty: Type, attributes: &AttributeSet) -> Option<Carrier>;
 
     /// Whether a result fits the result registers. If not, legalisation returns it through a hidden `sret` pointer.
-    fn returns_in_registers(&self, module: &Module, result: Type) -> bool;
+    fn returns_in_registers(&self, module: &Module, signature: &Signature) -> bool;
 
     fn used_by(&self, module: &Module, signature: &Signature) -> Used;
 
@@ -71,7 +71,7 @@ pub trait Passing: Sync {
 /// pointer is the first parameter. A legalised call has this signature, while a function's global keeps its own.
 pub fn demoted(module: &Module, passing: &dyn Passing, signature: &Signature) -> Option<Signature> {
     let result = signature.result.ty;
-    if result == Type::VOID || passing.returns_in_registers(module, result) {
+    if result == Type::VOID || passing.returns_in_registers(module, signature) {
         return None;
     }
     let attributes = AttributeSet { flags: Attribute::SRET, pointee: Some(result), ..AttributeSet::default() };

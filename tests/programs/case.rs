@@ -91,7 +91,7 @@ impl Case {
     fn test(&self, shop: &Workshop, ir_level: &str) -> Result<(), Failed> {
         self.write_ir(shop, ir_level)?;
         let build = |key| -> Result<Vec<_>, _> {
-            self.words(key).iter().map(|file| shop.gcc(&source_path("cases/with").join(file))).collect()
+            self.words(key).iter().map(|file| shop.companion(&source_path("cases/with").join(file))).collect()
         };
         let (companions, users) = (build("with")?, build("library")?);
         let linkers = Some(self.words("linkers")).filter(|linkers| !linkers.is_empty()).unwrap_or(vec!["bfd"]);

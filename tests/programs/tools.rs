@@ -81,11 +81,15 @@ impl Workshop {
         command
     }
 
-    /// Compiles C or C++ with the system's compiler, and returns the object's name.
-    pub fn gcc(&self, source: &Path) -> Result<String, Failed> {
+    /// Compiles C or C++ with GCC, or IR with llc, and returns the object's name.
+    pub fn companion(&self, source: &Path) -> Result<String, Failed> {
         let object = format!("{}.o", source.file_name().unwrap().display());
-        let mut command = self.command(&format!("{}-gcc", triple(self.target)));
-        run(command.args(["-c", "-O1", "-fPIC", "-o", &object]).arg(source))?;
+        if source.extension().is_some_and(|extension| extension == "ll") {
+            run(&mut self.llc(&source.to_string_lossy(), "O1", &object))?;
+        } else {
+            let mut command = self.command(&format!("{}-gcc", triple(self.target)));
+            run(command.args(["-c", "-O1", "-fPIC", "-o", &object]).arg(source))?;
+        }
         Ok(object)
     }
 

@@ -34,7 +34,7 @@ fn interoperates(shop: &Workshop, seed: u64) -> Result<(), Failed> {
     shop.write("ours.ll", module(seed, shop.target, "ours", "theirs"))?;
     shop.write("theirs.ll", module(seed, shop.target, "theirs", "ours"))?;
     run(&mut shop.llc("theirs.ll", "O1", "theirs.o"))?;
-    let driver = shop.gcc(&source_path("signatures/driver.c"))?;
+    let driver = shop.companion(&source_path("signatures/driver.c"))?;
     for level in LEVELS {
         let object = format!("{level}.o");
         run(&mut shop.downright("ours.ll", level, &object))?;

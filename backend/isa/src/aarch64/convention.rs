@@ -40,7 +40,8 @@ impl Passing for Table {
         carrier(ty, attributes)
     }
 
-    fn returns_in_registers(&self, module: &Module, result: Type) -> bool {
+    fn returns_in_registers(&self, module: &Module, signature: &Signature) -> bool {
+        let result = signature.result.ty;
         // The test of size spares a walk over a huge array.
         module.layout(result).is_none_or(|layout| layout.size <= 4096)
             && results(module, result.into()).is_ok_and(|pieces| pieces.is_some())

@@ -16,9 +16,9 @@ impl Passing for Table {
         carrier(ty, attributes)
     }
 
-    fn returns_in_registers(&self, module: &Module, result: Type) -> bool {
+    fn returns_in_registers(&self, module: &Module, signature: &Signature) -> bool {
         // A type that cannot be passed at all is left for `place` to refuse.
-        !matches!(place_results(module, result.into()), Ok(None))
+        !matches!(place_results(module, signature), Ok(None))
     }
 
     fn used_by(&self, module: &Module, signature: &Signature) -> Used {
@@ -97,13 +97,14 @@ fn for_each_piece(module: &Module, param: Param, mut visit: impl FnMut(Type, Typ
 }
 
 /// `None` if the result does not fit the registers.
-fn place_results(module: &Module, result: Param) -> Result<Option<SmallVec<[Piece; 2]>>, String> {
+fn place_results(module: &Module, signature: &Signature) -> Result<Option<SmallVec<[Piece; 2]>>, String> {
     let (mut pieces, mut fits) = (SmallVec::new(), true);
     let (mut general, mut vectors, mut x87) = ([RAX, RDX, RCX].into_iter(), 0, 0);
-    for_each_piece(module, result, |ty, leaf| {
+    for_each_piece(module, signature.result, |ty, leaf| {
         let vector_limit = match ty {
             Type::FP80 => 0,
             Type::HALF => 3,
+            Type::FLOAT | Type::DOUBLE if signature.convention == Convention::Fast => 3,
             Type::FP128 if leaf.element() != Type::FP128 => 4,
             _ => 2,
         };
@@ -225,6 +226,6 @@ pub fn place(module: &Module, signature: &Signature) -> Result<Placement, String
         }
     }
     refuse_wide_vectors(module, signature, module.attributes(signature.attrs))?;
-    let results = place_results(module, signature.result)?.ok_or("the result does not fit the result registers")?;
+    let results = place_results(module, signature)?.ok_or("the result does not fit the result registers")?;
     Ok(Placement { results, ..place_arguments(module, &signature.params)? })
 }
