@@ -1,6 +1,5 @@
 // A panic drops what it passes, and can be caught and resumed.
-#![no_main]
-
+use std::hint::black_box;
 use std::panic;
 
 struct Noisy(&'static str);
@@ -17,13 +16,12 @@ fn pick(index: usize) -> u32 {
     [1, 2, 3][index]
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn main(arguments: i32) -> i32 {
+fn main() {
     panic::set_hook(Box::new(|_| println!("hook")));
     for index in [1, 5] {
         let result = panic::catch_unwind(|| {
             let _guard = Noisy("outer");
-            pick(index * arguments as usize)
+            pick(black_box(index))
         });
         match result {
             Ok(value) => println!("{value}"),
@@ -32,5 +30,4 @@ extern "C" fn main(arguments: i32) -> i32 {
     }
     let resumed = panic::catch_unwind(|| panic::resume_unwind(Box::new(7u8)));
     println!("{:?}", resumed.map(|()| 0).unwrap_err().downcast_ref::<u8>());
-    0
 }
