@@ -40,11 +40,7 @@ impl Hardening {
             Target::X86_64 => (flag(module, "cf-protection-branch") != 0, Signing::Never),
             Target::AArch64 => (marks_branch_targets(module, attributes), signing(module, attributes, global.line)?),
         };
-        Ok(Self {
-            mark_targets,
-            sign_return,
-            probe_interval: probe_interval(module, attributes, global.line)?,
-        })
+        Ok(Self { mark_targets, sign_return, probe_interval: probe_interval(module, attributes, global.line)? })
     }
 
     /// Refuses a module whose flags ask for a protection or an ABI that is not implemented.

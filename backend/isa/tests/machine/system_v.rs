@@ -62,6 +62,8 @@ fn results() {
         ("i256", None),
         ("[4 x float]", Some("xmm0 xmm1 st st")),
         ("[5 x float]", None),
+        ("fastcc [5 x float]", Some("xmm0 xmm1 xmm2 st st")),
+        ("fastcc [3 x fp128]", None),
         ("[3 x half]", Some("xmm0 xmm1 xmm2")),
         ("[4 x half]", None),
         ("[4 x <4 x float>]", Some("xmm0 xmm1 xmm2 xmm3")),
