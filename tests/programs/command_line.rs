@@ -16,7 +16,9 @@ pub fn trials() -> Vec<Trial> {
         let name = format!("threads::{}", target.name());
         Trial::test(name.clone(), move || ignores_thread_count(&Workshop::new(&name, target)?))
     });
-    refusals.chain(threads).collect()
+    let assembler =
+        Trial::test("assembler", || runs_assembler_only_if_needed(&Workshop::new("assembler", Target::X86_64)?));
+    refusals.chain(threads).chain([assembler]).collect()
 }
 
 /// Each module gives exit code 2 and a message, and leaves the output file as it was. The target is x86-64 unless the
@@ -43,6 +45,19 @@ fn refuses(file: &str) -> Result<(), Failed> {
     insta::with_settings!({ snapshot_path => "refused", prepend_module_to_snapshot => false, omit_expression => true }, {
         insta::assert_snapshot!(file.trim_end_matches(".ll"), messages);
     });
+    Ok(())
+}
+
+fn runs_assembler_only_if_needed(shop: &Workshop) -> Result<(), Failed> {
+    let compile = |template: &str, emit: &str| {
+        let call = format!("%r = call i32 asm \"{template}\", \"={{cx}},0\"(i32 %x)");
+        shop.write("in.ll", format!("module asm \"# nothing\"\ndefine i32 @f(i32 %x) {{\n{call}\nret i32 %r\n}}"))?;
+        run(shop.downright("in.ll", "O2", "-").args(["--emit", emit]).env("DOWNRIGHT_AS", "./absent"))
+    };
+    compile("/* $0 */ // nothing", "obj")?;
+    assert!(compile("bswap $0", "asm")?.contains("bswap %ecx"));
+    let failure = compile("bswap $0", "obj").expect_err("there is no assembler");
+    assert!(failure.message().is_some_and(|text| text.contains("in.ll:3: cannot run the assembler `./absent`")));
     Ok(())
 }
 

@@ -2,6 +2,7 @@
 
 mod case;
 mod command_line;
+mod constraints;
 mod large;
 mod signatures;
 mod tools;
@@ -9,6 +10,6 @@ mod tools;
 use libtest_mimic::Arguments;
 
 fn main() {
-    let trials = [case::trials(), command_line::trials(), large::trials(), signatures::trials()];
+    let trials = [case::trials(), command_line::trials(), constraints::trials(), large::trials(), signatures::trials()];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit();
 }

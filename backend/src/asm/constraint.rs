@@ -118,7 +118,7 @@ impl<'c> Constraint<'c> {
 
 fn meaning(code: &str, syntax: &dyn Syntax) -> Option<Allowed> {
     match code {
-        "r" | "p" => Some(Allowed::GENERAL),
+        "r" => Some(Allowed::GENERAL),
         "m" | "o" | "V" => Some(Allowed::Memory),
         "n" => Some(Allowed::Number(|_| true)),
         "s" => Some(Allowed::Symbol),

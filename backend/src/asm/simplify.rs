@@ -63,6 +63,8 @@ enum Choice<'c> {
     /// With the code, and the type that the value travels in.
     Register(&'c str, Type),
     Memory,
+    /// The memory that the value points to.
+    Address,
     Immediate,
     Tied(usize),
 }
@@ -86,6 +88,7 @@ impl Simplifier<'_> {
                     (format!("={}{code}", if early { "&" } else { "" }), None)
                 }
                 (Choice::Register(code, carrier), false) => (code.to_owned(), Some(self.input(operand, carrier))),
+                (Choice::Address, _) => ("*m".to_owned(), Some(self.input(operand, Type::PTR))),
                 (Choice::Immediate, _) => {
                     let allowed = (0..operand.constraint.alternatives.len())
                         .flat_map(|alternative| operand.constraint.allowed(alternative, self.syntax));
@@ -110,7 +113,7 @@ impl Simplifier<'_> {
         }
         texts.extend(constraints.clobbers.iter().map(|clobber| format!("~{clobber}")));
         let simplified = InlineAsm { constraints: texts.join(",").into(), ..asm.clone() };
-        let in_memory = choices.iter().any(|choice| matches!(choice, Choice::Memory));
+        let in_memory = choices.iter().any(|choice| matches!(choice, Choice::Memory | Choice::Address));
         let mut outputs = self.emit_call(call, simplified, &arguments, &carriers, in_memory).into_iter();
 
         let mut results = Vec::new();
@@ -162,7 +165,8 @@ impl Simplifier<'_> {
         let count = given.iter().map(|operand| operand.constraint.alternatives.len()).max().unwrap_or(1);
         let attempt = |alternative| {
             let choice = |(index, operand): (usize, &Given<'c>)| {
-                let is_tied = given.iter().any(|input| input.constraint.tie(alternative) == Some(index));
+                let mut direct = given.iter().map(|input| input.constraint).filter(|input| !input.indirect);
+                let is_tied = direct.any(|input| input.tie(alternative) == Some(index));
                 self.choice(operand, alternative, is_tied).ok_or_else(|| operand.constraint.refusal(operand.ty))
             };
             let choices = given.iter().enumerate().map(choice).collect::<Result<Vec<_>, _>>()?;
@@ -213,6 +217,9 @@ impl Simplifier<'_> {
             None if constraint.indirect && !is_tied => memory.or(register),
             None => register.or(memory),
             Some(value) if immediate(self.function, value, &allowed).is_some() => Some(Choice::Immediate),
+            Some(_) if constraint.codes(alternative).contains(&"p") && (ty == Type::PTR || ty.is_int()) => {
+                Some(Choice::Address)
+            }
             Some(_) => {
                 let may_fold = allows(|allowed| matches!(allowed, Allowed::Number(_) | Allowed::Symbol));
                 register.or(memory).or((may_fold && ty.is_scalar() && ty.bits() <= 64).then_some(Choice::Immediate))

@@ -138,6 +138,8 @@ pub(super) struct Source {
     pub text: Vec<u8>,
     /// The line of the IR that each line comes from.
     pub lines: Vec<u32>,
+    /// The line to blame for a fault that has no place.
+    pub first_line: u32,
 }
 
 impl Source {
@@ -145,10 +147,8 @@ impl Source {
     pub fn new(module: &Module, target: Target, templates: &[&Template]) -> Option<Self> {
         let own: Vec<u8> = module.assembly.iter().flat_map(|(_, text)| text.iter().chain(b"\n")).copied().collect();
         let own = without_comments(&own, target);
-        if is_blank(&own) && templates.is_empty() {
-            return None;
-        }
-        let mut source = Self::default();
+        let first_line = if is_blank(&own) { templates.first()?.line } else { module.assembly[0].0 };
+        let mut source = Self { first_line, ..Self::default() };
         source.define_globals(module, templates.iter().map(|template| &*template.text).chain([&*own]));
         source.add(0, ".text");
         let lines =

@@ -33,11 +33,10 @@ fn program(target: Target) -> OsString {
 /// Assembles the module's own assembly and the templates. `None`, and nothing is run, if they are all blank.
 pub(crate) fn assemble(module: &Module, target: Target, templates: &[&Template]) -> Result<Option<Output>, Error> {
     let Some(source) = Source::new(module, target, templates) else { return Ok(None) };
-    let line = module.assembly.first().map_or_else(|| templates[0].line, |(line, _)| *line);
-    let program = program(target);
+    let (line, program) = (source.first_line, program(target));
     match run(&program, target, &source.text) {
         Ok(Ok(bytes)) => Ok(Some(Output { bytes, line })),
-        Ok(Err(messages)) => Err(first_error(&messages, &source, line)),
+        Ok(Err(messages)) => Err(first_error(&messages, &source)),
         Err(error) => Err(Error::new(
             line,
             format!("cannot run the assembler `{}`, which DOWNRIGHT_AS overrides: {error}", program.display()),
@@ -65,11 +64,14 @@ fn run(program: &OsString, target: Target, text: &[u8]) -> io::Result<Result<Vec
 }
 
 /// Each message reads `FILE:LINE: Error: CAUSE`.
-fn first_error(messages: &str, source: &Source, otherwise: u32) -> Error {
+fn first_error(messages: &str, source: &Source) -> Error {
     let found = messages.lines().find_map(|message| message.split_once("Error: ").or(message.split_once("error: ")));
     let (place, cause) = found.unwrap_or(("", messages.trim()));
     let line = place.split(':').find_map(|part| source.lines.get(part.parse::<usize>().ok()?.checked_sub(1)?));
-    Error::new(line.copied().filter(|&line| line != 0).unwrap_or(otherwise), format!("the assembler failed: {cause}"))
+    Error::new(
+        line.copied().filter(|&line| line != 0).unwrap_or(source.first_line),
+        format!("the assembler failed: {cause}"),
+    )
 }
 
 impl Output {

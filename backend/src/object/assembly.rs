@@ -1,6 +1,6 @@
 //! Takes over the sections, symbols and relocations that the assembler made, much as a linker would.
 
-use downright_ir::{Address, Align, EntityRef, Error, GlobalId};
+use downright_ir::{Address, Align, Error, GlobalId};
 use object::read::elf::{Rela, SectionHeader as _, Sym};
 use object::{LittleEndian as LE, Object as _, ObjectComdat, ObjectSection, ObjectSymbol, SymbolSection, elf};
 
@@ -91,27 +91,25 @@ impl<'m> Object<'m> {
             let name = comdat.name_bytes().unwrap_or_default();
             let member_name =
                 comdat.sections().next().and_then(|first| elf.section_by_index(first).ok()?.name_bytes().ok());
-            let is_new;
-            let group =
+            // A group that is named after its section has that section's symbol, which has no name.
+            let shared =
                 match Alias::parse(if name.is_empty() { member_name.unwrap_or_default() } else { name }, self.module) {
-                    Some(Alias::Template(index)) if let Some(place) = templates.get(index) => {
-                        is_new = false;
-                        self.file.sections[place.section].header.group
+                    Some(Alias::Template(index)) => {
+                        templates.get(index).and_then(|place| self.file.sections[place.section].header.group)
                     }
-                    _ => {
-                        is_new = true;
-                        Some(self.file.groups.push(Group { deduplicate: true, name: SymbolId::new(0) }))
-                    }
+                    _ => None,
                 };
-            unnamed.push(group.filter(|_| is_new));
+            let new =
+                shared.is_none().then(|| self.file.groups.push(Group { deduplicate: true, name: SymbolId::default() }));
+            unnamed.push(new);
             for member in comdat.sections() {
-                groups.get_mut(member.0).into_iter().for_each(|own| *own = group);
+                groups.get_mut(member.0).into_iter().for_each(|own| *own = shared.or(new));
             }
         }
         (groups, unnamed)
     }
 
-    /// Each copy is a section of its own, so that no padding comes between its bytes and ours.
+    /// A copy is a section of its own, even where one of ours has the same name.
     fn add_sections(
         &mut self,
         output: &Output,
@@ -145,7 +143,10 @@ impl<'m> Object<'m> {
                         group: groups[index],
                     };
                     let bytes = section.data().map_err(|error| output.unreadable(error))?;
-                    let (copy, align) = (self.file.add_section(header), Align::covering(section.align().max(1)));
+                    // Tools expect one unwind table, which padding would end.
+                    let is_shared = name == b".eh_frame" && header.group.is_none() && bytes.len().is_multiple_of(8);
+                    let copy = if is_shared { self.unwind_section() } else { self.file.add_section(header) };
+                    let align = Align::covering(section.align().max(1));
                     Fate::Copied(self.file.append(copy, bytes, section.size(), align, output.line)?)
                 }
             };

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::Object;
 use super::dwarf::{self, Buffer};
-use super::elf::{Place, SectionHeader};
+use super::elf::{Place, SectionHeader, SectionId};
 use crate::{Compiled, Unwind};
 
 /// A 32-bit distance.
@@ -80,10 +80,14 @@ impl Object<'_> {
         }
         let mut buffer = EhFrame(Buffer::new());
         table.write_eh_frame(&mut buffer).map_err(dwarf::failure)?;
-        let kind = if self.target == Target::X86_64 { elf::SHT_X86_64_UNWIND } else { elf::SHT_PROGBITS };
-        let section = self.section(SectionHeader::new(".eh_frame", kind, elf::SHF_ALLOC));
+        let section = self.unwind_section();
         let start = self.file.append_bytes(section, buffer.0.bytes(), 8)?;
         self.relocate_buffer(&buffer.0, start, &[])
+    }
+
+    pub(super) fn unwind_section(&mut self) -> SectionId {
+        let kind = if self.target == Target::X86_64 { elf::SHT_X86_64_UNWIND } else { elf::SHT_PROGBITS };
+        self.section(SectionHeader::new(".eh_frame", kind, elf::SHF_ALLOC))
     }
 
     fn personality(&self, function: &Compiled) -> Option<GlobalId> {

@@ -11,6 +11,8 @@ use crate::asm::registers::{self, Need};
 use crate::asm::{self, Allowed, Site, Slot};
 use crate::mir::{Kind, Role, SlotKind};
 
+const NO_CONSTANT: &str = "an operand of this assembly is no constant that its constraint admits";
+
 /// The instruction in the making.
 #[derive(Default)]
 struct Builder {
@@ -106,12 +108,7 @@ impl Selector<'_> {
                         (_, Some(Immediate::Symbol(symbol, offset))) => {
                             builder.add(Operand::Symbol(self.symbol(symbol), offset))
                         }
-                        (_, None) => {
-                            return Err(fault(format!(
-                                "this operand is no constant that `{}` admits",
-                                constraint.text
-                            )));
-                        }
+                        (_, None) => return Err(fault(NO_CONSTANT.to_owned())),
                     })
                 }
             };
