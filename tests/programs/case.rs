@@ -10,7 +10,8 @@ use crate::tools::{LEVELS, Workshop, file_names, is_host, run, source_path, trip
 
 #[rustfmt::skip]
 const DIRECTIVES: [&str; 13] = [
-    "targets", "ir", "compiler", "flags", "options", "with", "library", "linkers", "link", "has", "lacks", "gdb", "shows",
+    "targets", "ir", "compiler", "flags", "options", "with", "library", "linkers", "link",
+    "has", "lacks", "gdb", "shows",
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]

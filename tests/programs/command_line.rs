@@ -42,9 +42,11 @@ fn refuses(file: &str) -> Result<(), Failed> {
         assert_eq!(fs::read_dir(&shop.folder)?.count(), 2, "a file was left behind by {module}");
         writeln!(messages, "{}", message.lines().next().unwrap_or_default())?;
     }
-    insta::with_settings!({ snapshot_path => "refused", prepend_module_to_snapshot => false, omit_expression => true }, {
-        insta::assert_snapshot!(file.trim_end_matches(".ll"), messages);
-    });
+    let mut settings = insta::Settings::new();
+    settings.set_snapshot_path("refused");
+    settings.set_prepend_module_to_snapshot(false);
+    settings.set_omit_expression(true);
+    settings.bind(|| insta::assert_snapshot!(file.trim_end_matches(".ll"), messages));
     Ok(())
 }
 

@@ -41,9 +41,9 @@ fn main_following(address: &str, expected: u8) -> String {
 fn initialiser() -> String {
     const BYTES: usize = 50_000_000;
     let (text, last) = ("0123456789".repeat(BYTES / 10), BYTES - 1);
-    format!(
-        "@text = constant {{ [{BYTES} x i8], ptr }} {{ [{BYTES} x i8] c\"{text}\", ptr getelementptr (i8, ptr @text, i64 {last}) }}\n"
-    ) + &main_following(&format!("getelementptr (i8, ptr @text, i64 {BYTES})"), b'9')
+    let byte = |offset| format!("getelementptr (i8, ptr @text, i64 {offset})");
+    format!("@text = constant {{ [{BYTES} x i8], ptr }} {{ [{BYTES} x i8] c\"{text}\", ptr {} }}\n", byte(last))
+        + &main_following(&byte(BYTES), b'9')
 }
 
 /// More than a 16-bit section index can count.

@@ -1,6 +1,6 @@
 //! The attributes, target features and module flags that harden code or change its ABI, and are not implemented.
 
-use downright_ir::{AttributeSet, Error, Global, Module, ModuleFlagValue};
+use downright_ir::{AttributeSet, Error, Global, GlobalKind, Module, ModuleFlagValue};
 use downright_isa::Target;
 
 const KEYWORDS: &[&str] = &[
@@ -102,6 +102,13 @@ pub fn check_function(module: &Module, function: &Global, attributes: &Attribute
     }
     if let Some((key, value)) = attributes.strings.iter().find(|(key, value)| is_refused_string(key, value)) {
         return Err(attribute(function.line, key, value));
+    }
+    // These personalities read other tables than DWARF's.
+    if let GlobalKind::Function { personality: Some(routine), .. } = function.kind
+        && let name = &module.globals[routine].name
+        && (name.ends_with(b"_sj0") || name.ends_with(b"_seh0"))
+    {
+        return refuse("personality", &String::from_utf8_lossy(name));
     }
     let is_refused = |name: &str| FEATURES.iter().any(|family| name.starts_with(family));
     if let Some(feature) = features(attributes, is_refused).find(|feature| feature.starts_with('+')) {

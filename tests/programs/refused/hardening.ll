@@ -67,3 +67,6 @@ target triple = "aarch64-linux-gnu"
 target triple = "aarch64-linux-gnu"
 !llvm.module.flags = !{!0}
 !0 = !{i32 1, !"cf-protection-branch", i32 1}
+; ---
+declare i32 @__gxx_personality_sj0(...)
+define void @f() personality ptr @__gxx_personality_sj0 { ret void }
