@@ -18,7 +18,8 @@ const STACK_BYTES: usize = 8 << 20;
 
 /// Compiles a module of LLVM's text IR. If it has several faults, the error is the one in the first function.
 pub fn compile(text: &[u8], options: &Options) -> Result<Vec<u8>, Error> {
-    let source = Source::open(text)?;
+    let mut source = Source::open(text)?;
+    source.adopt_inline_only_functions()?;
     let module = source.module();
     let target = options.target.map_or_else(|| own_target(module), Ok)?;
     let mut rules = Cow::Borrowed(rules::built_in(target));

@@ -62,10 +62,10 @@ impl FrameLayout {
 
         // Small things first, where offsets are short. Arrays are then the nearest to the canary, too.
         let size = |kind: SlotKind| match kind {
-            SlotKind::Spills { bytes } => Some((0, bytes.into(), STACK_ALIGN)),
+            SlotKind::Spills { bytes } | SlotKind::Preserved { bytes } => Some((0, bytes.into(), STACK_ALIGN)),
             SlotKind::Scratch => Some((0, State::SCRATCH_BYTES as u64, STACK_ALIGN)),
             SlotKind::Area(Area::SavedRegisters) => {
-                Some((0, saved_arguments(registers).map(|(_, end)| end).last()?.into(), STACK_ALIGN))
+                Some((0, row_bytes(argument_registers(registers)).into(), STACK_ALIGN))
             }
             // Distinct objects need distinct addresses.
             SlotKind::Local { bytes, align } => Some((bytes.max(1), bytes.max(1), align.min(STACK_ALIGN))),
@@ -104,10 +104,21 @@ impl FrameLayout {
     }
 }
 
-/// Each argument register, with the end of its place in [`Area::SavedRegisters`].
-pub(crate) fn saved_arguments(registers: &Registers) -> impl Iterator<Item = (Reg, u32)> {
-    registers.general_arguments.iter().chain(registers.vector_arguments).scan(0, |end, &reg| {
-        *end += reg.bank().bits() / 8;
-        Some((reg, *end))
+/// In the order of [`Area::SavedRegisters`].
+pub(crate) fn argument_registers(registers: &Registers) -> impl Iterator<Item = Reg> {
+    registers.general_arguments.iter().chain(registers.vector_arguments).copied()
+}
+
+/// The size of whole registers that lie side by side.
+pub(crate) fn row_bytes(row: impl Iterator<Item = Reg>) -> u32 {
+    row.map(|reg| reg.bank().bits() / 8).sum()
+}
+
+/// The address of each register in a row that starts at `start`.
+pub(crate) fn row_places(start: Address, row: impl Iterator<Item = Reg>) -> impl Iterator<Item = (Reg, Address)> {
+    row.scan(start, |next, reg| {
+        let place = *next;
+        next.offset += reg.bank().bits() as i32 / 8;
+        Some((reg, place))
     })
 }

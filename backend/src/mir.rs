@@ -166,6 +166,8 @@ pub(crate) enum SlotKind {
     Area(Area),
     /// What rules call `scratch`.
     Scratch,
+    /// For the registers that only the function's own convention keeps.
+    Preserved { bytes: u32 },
     /// All the spill slots.
     Spills {
         bytes: u32,

@@ -64,6 +64,7 @@ fn run(
         attributes,
         sequences,
         target: options.target,
+        preserved: &prepared.own.preserved,
     };
     let (compiled, assembly) = emitter.emit(exceptions, !small, listing == Some(Listing::Assembly))?;
     Ok((compiled, shown.or(assembly)))

@@ -17,6 +17,16 @@ pub struct Placement {
     pub stack_align: Align,
     /// The argument piece that the callee must also leave in the first result register, as System V has it for `sret`.
     pub returned_argument: Option<u32>,
+    /// The caller-saved registers that this convention has the callee keep as well, as `coldcc` does.
+    pub preserved: Vec<Reg>,
+}
+
+impl Placement {
+    /// Has the callee keep each of `registers` that carries no result.
+    pub(crate) fn preserving(self, registers: impl Iterator<Item = Reg>) -> Self {
+        let is_free = |&reg: &Reg| self.results.iter().all(|piece| piece.location != Location::Reg(reg));
+        Self { preserved: registers.filter(is_free).collect(), ..self }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

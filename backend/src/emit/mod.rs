@@ -15,7 +15,7 @@ pub(crate) use draft::finish_all;
 pub use draft::{Draft, Emitted};
 pub(crate) use names::Names;
 
-use crate::frame::{FrameLayout, saved_arguments};
+use crate::frame::{FrameLayout, argument_registers, row_bytes, row_places};
 use crate::linear::{Line, Linear};
 use crate::mir::{CallKind, Kind, Label, Mir, MirInst, SlotKind};
 use crate::target::{Arrival, Frame, Sequences};
@@ -29,6 +29,8 @@ pub(crate) struct Emitter<'e> {
     pub attributes: &'e AttributeSet,
     pub sequences: &'static dyn Sequences,
     pub target: Target,
+    /// See [`Placement::preserved`](downright_isa::Placement::preserved).
+    pub preserved: &'e [Reg],
 }
 
 fn register(operand: Operand) -> Reg {
@@ -139,18 +141,21 @@ impl Emitter<'_> {
         self.sequences.prologue(out, &self.layout.frame);
         if let Some(area) = self.slot(SlotKind::Area(Area::SavedRegisters)) {
             let may_touch = |reg: &Reg| reg.bank() == Bank::General || !self.attributes.has(Attribute::NOIMPLICITFLOAT);
-            for (reg, end) in saved_arguments(self.isa().registers()).filter(|(reg, _)| may_touch(reg)) {
-                self.sequences.store(
-                    out,
-                    Address { offset: area.offset + (end - reg.bank().bits() / 8) as i32, ..area },
-                    reg,
-                );
-            }
+            let places = row_places(area, argument_registers(self.isa().registers()));
+            places.filter(|(reg, _)| may_touch(reg)).for_each(|(reg, place)| self.sequences.store(out, place, reg));
         }
+        self.preserved().for_each(|(reg, place)| self.sequences.store(out, place, reg));
+    }
+
+    fn preserved(&self) -> impl Iterator<Item = (Reg, Address)> {
+        let row = || self.preserved.iter().copied();
+        let slot = (!self.preserved.is_empty()).then(|| self.slot(SlotKind::Preserved { bytes: row_bytes(row()) }));
+        slot.flatten().into_iter().flat_map(move |start| row_places(start, row()))
     }
 
     /// Leaves the function by `exit`. The code after it still has the frame.
     fn leave(&self, out: &mut Assembler, exit: impl FnOnce(&mut Assembler)) {
+        self.preserved().for_each(|(reg, place)| self.sequences.load(out, reg, place));
         out.unwind(Unwind::RememberState);
         let steps = out.unwind.len();
         self.sequences.epilogue(out, &self.layout.frame);

@@ -44,7 +44,6 @@ fn is_refused_string(key: &str, value: &str) -> bool {
         | "no_caller_saved_registers"
         | "patchable-function"
         | "split-stack"
-        | "stackrealign"
         | "xray-instruction-threshold" => true,
         // The first family is the state of the Scalable Matrix Extension.
         _ => ["aarch64_", "instrument-function-", "ptrauth-"].iter().any(|family| key.starts_with(family)),

@@ -22,6 +22,10 @@ pub(super) fn choose(
             Tail::Must if function.calls[site].signature.fixed.is_some() => {
                 return Err(Error::unsupported(function[call].origin.line, "a variadic `musttail` call"));
             }
+            Tail::Must if !prepared.own.preserved.is_empty() => {
+                let what = "a `musttail` call from a function that must keep its argument registers";
+                return Err(Error::unsupported(function[call].origin.line, what));
+            }
             Tail::Must => true,
             Tail::May if sibling_calls && fits(&prepared.own, placement) => {
                 // A call that never returns keeps its caller in backtraces.
@@ -48,7 +52,7 @@ pub(super) fn choose(
 fn fits(own: &Placement, callee: &Placement) -> bool {
     let on_x87 =
         |placement: &Placement| placement.results.iter().filter(|piece| piece.location == Location::X87).count();
-    callee.used.stack_bytes == 0 && own.returned_argument.is_none() && on_x87(own) == on_x87(callee)
+    callee.used.stack_bytes == 0 && own.returned_argument.is_none() && own.preserved.is_empty() && on_x87(own) == on_x87(callee)
 }
 
 /// Whether all that follows the call at `position` is to return nothing, or its result from where it already is.

@@ -16,6 +16,7 @@ use downright_isa::{Bank, Isa, Operand, Reg, Slot};
 use rustc_hash::FxHashMap;
 
 use crate::Options;
+use crate::frame::row_bytes;
 use crate::mir::{Kind, Label, Mir, Role, SlotKind, indices};
 use crate::order::Order;
 use crate::prepare::Prepared;
@@ -82,6 +83,9 @@ pub(crate) fn select(
             }
         }
         selector.mir.blocks[label.index()].insts = start..selector.mir.insts.len() as u32;
+    }
+    if !prepared.own.preserved.is_empty() {
+        selector.mir.new_slot(SlotKind::Preserved { bytes: row_bytes(prepared.own.preserved.iter().copied()) });
     }
     Ok(selector.finish())
 }

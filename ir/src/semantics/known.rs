@@ -8,6 +8,9 @@ use smallvec::SmallVec;
 use super::{Bits, Concrete, Domain};
 use crate::Op;
 
+/// The widths at which the gate proves the transfer functions. Nothing is known at any other.
+pub const PROVED_WIDTHS: [u32; 6] = [1, 8, 16, 32, 64, 128];
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct KnownBits<B = u128> {
     pub zeros: B,
@@ -46,7 +49,8 @@ impl KnownBits {
             Op::Add | Op::Sub | Op::Xor | Op::Eq | Op::Ne => operands.iter().any(is_unknown),
             _ => operands.iter().all(is_unknown),
         };
-        if hopeless {
+        let is_proved = PROVED_WIDTHS.contains(&width) && operands.iter().all(|(width, _)| PROVED_WIDTHS.contains(width));
+        if hopeless || !is_proved {
             return Self::NOTHING;
         }
         let domain: &dyn Domain = &Concrete::new();

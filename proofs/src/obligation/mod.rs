@@ -175,7 +175,7 @@ impl<'r, 'd> Context<'r, 'd> {
                 run.undefined | demands(run).iter().fold(self.domain.truth(true), |all, claim| all & claim.holds)
             };
             let some = runs.iter().map(meets).fold(self.domain.truth(false), |any, met| any | met);
-            self.claim("the two sides differ, whatever the source chooses", some);
+            self.claim("the two sides differ for each of the likely choices of the source", some);
         }
         runs.swap_remove(0)
     }

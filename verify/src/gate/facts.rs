@@ -44,7 +44,7 @@ impl fmt::Display for Fact {
 
 fn basis() -> impl Iterator<Item = Type> + Clone {
     let formats = FloatFormat::ALL.into_iter().filter(|format| format.mantissa_bits().is_some());
-    [1, 8, 16, 32, 64, 128].map(Type::int).into_iter().chain(formats.map(Type::float)).chain([Type::PTR])
+    known::PROVED_WIDTHS.map(Type::int).into_iter().chain(formats.map(Type::float)).chain([Type::PTR])
 }
 
 /// The operands' types of an operation from one type to another, if it is well typed.

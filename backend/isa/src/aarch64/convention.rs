@@ -114,15 +114,20 @@ fn carriers(module: &Module, param: Param) -> Result<SmallVec<[(Type, Carrier); 
         Some(carrier) => found.push((leaf, carrier)),
         None => refused = Some(leaf),
     });
-    refused.map_or(Ok(found), |leaf| Err(format!("passing {leaf} on aarch64")))
+    refused.map_or(Ok(found), |leaf| Err(format!("passing {leaf} on aarch64 is not supported")))
 }
 
 pub fn place(module: &Module, signature: &Signature) -> Result<Placement, String> {
-    if let Convention::Other(name) = signature.convention {
-        return Err(format!("the calling convention {}", module.name(name)));
-    }
-    let results = results(module, signature.result)?.ok_or("a result that does not fit the result registers")?;
-    Ok(Placement { results, ..arguments(module, &signature.params)? })
+    let keeps: fn(&Reg) -> bool = match signature.convention {
+        Convention::C | Convention::Fast | Convention::Cold => |_| false,
+        Convention::Other(name) => match module.name(name) {
+            "preserve_mostcc" => |reg| reg.bank() == Bank::General && (9..=15).contains(&reg.index()),
+            other => return Err(format!("the calling convention `{other}` is not supported")),
+        },
+    };
+    let results = results(module, signature.result)?.ok_or("the result does not fit the result registers")?;
+    let placement = Placement { results, ..arguments(module, &signature.params)? };
+    Ok(placement.preserving(REGISTERS.caller_saved.iter().copied().filter(keeps)))
 }
 
 /// `None` if the registers run out.
@@ -142,7 +147,7 @@ fn arguments(module: &Module, params: &[Param]) -> Result<Placement, String> {
     for &param in params {
         placer.param(module, param)?;
         if placer.stack > MAX_STACK_BYTES {
-            return Err("more than 1 GiB of arguments".into());
+            return Err("passing more than 1 GiB of arguments is not supported".into());
         }
     }
     placer.placement.used.stack_bytes = placer.stack.next_multiple_of(8) as u32;
@@ -192,7 +197,7 @@ impl Placer {
         } else if attributes.has(Attribute::SRET) {
             self.push(param.ty, Location::Reg(INDIRECT_RESULT));
         } else if attributes.has(Attribute::BYVAL) {
-            let layout = attributes.pointee.and_then(|ty| module.layout(ty)).ok_or("byval of an unsized type")?;
+            let layout = attributes.pointee.and_then(|ty| module.layout(ty)).ok_or("`byval` needs a sized type")?;
             let align = attributes.align_stack.or(attributes.align).unwrap_or(layout.align);
             if align.bytes() > 16 {
                 self.placement.stack_align = self.placement.stack_align.max(align);

@@ -4,7 +4,7 @@ use downright_ir::passing::{Carrier, Passing, Used, VaList, for_each_leaf};
 use downright_ir::{Align, Attribute, AttributeSet, Convention, FloatFormat, Module, Param, Signature, Type};
 use smallvec::SmallVec;
 
-use super::registers::{R10, RAX, RCX, RDX, ROLES};
+use super::registers::{R10, R11, RAX, RCX, RDX, ROLES};
 use super::table::Table;
 use crate::{Bank, Location, Piece, Placement, Reg};
 
@@ -217,15 +217,20 @@ pub fn refuse_wide_vectors(module: &Module, signature: &Signature, attributes: &
 }
 
 pub fn place(module: &Module, signature: &Signature) -> Result<Placement, String> {
-    match signature.convention {
-        Convention::C | Convention::Fast => {}
-        Convention::Other(name) if module.name(name) == "x86_64_sysvcc" => {}
-        Convention::Cold => return Err("the calling convention `coldcc` is not supported".into()),
-        Convention::Other(name) => {
-            return Err(format!("the calling convention `{}` is not supported", module.name(name)));
-        }
-    }
+    let keeps: fn(&Reg) -> bool = match signature.convention {
+        Convention::C | Convention::Fast => |_| false,
+        Convention::Cold => |&reg| reg != RAX,
+        Convention::Other(name) => match module.name(name) {
+            "x86_64_sysvcc" => |_| false,
+            "preserve_mostcc" => |&reg| reg != R11 && reg.bank() == Bank::General,
+            "preserve_allcc" => |&reg| reg != R11,
+            other => return Err(format!("the calling convention `{other}` is not supported")),
+        },
+    };
     refuse_wide_vectors(module, signature, module.attributes(signature.attrs))?;
     let results = place_results(module, signature)?.ok_or("the result does not fit the result registers")?;
-    Ok(Placement { results, ..place_arguments(module, &signature.params)? })
+    let placement = Placement { results, ..place_arguments(module, &signature.params)? };
+    let returns_pointer = placement.returned_argument.is_some();
+    let kept = ROLES.caller_saved.iter().copied().filter(keeps);
+    Ok(placement.preserving(kept.filter(|&reg| !(returns_pointer && reg == RAX))))
 }

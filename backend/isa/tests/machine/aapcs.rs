@@ -65,6 +65,6 @@ fn one_vector_register_left() {
 
 #[test]
 fn refusals() {
-    assert_eq!(places("x86_fp80", 0).unwrap_err(), "passing x86_fp80 on aarch64");
-    assert_eq!(places("<32 x i1>", 0).unwrap_err(), "passing <32 x i1> on aarch64");
+    assert_eq!(places("x86_fp80", 0).unwrap_err(), "passing x86_fp80 on aarch64 is not supported");
+    assert_eq!(places("<32 x i1>", 0).unwrap_err(), "passing <32 x i1> on aarch64 is not supported");
 }

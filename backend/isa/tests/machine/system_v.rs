@@ -81,7 +81,7 @@ fn results() {
 #[test]
 fn refusals() {
     for (declaration, expected) in [
-        ("coldcc void @f()", "the calling convention `coldcc` is not supported"),
+        ("win64cc void @f()", "the calling convention `win64cc` is not supported"),
         ("void @f(<4 x i7>)", "a value of type <4 x i7> cannot be passed"),
         (r#"void @f(<8 x i32>) "target-features"="+avx""#, "passing <8 x i32> in AVX registers is not supported"),
     ] {
