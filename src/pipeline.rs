@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::num::NonZeroUsize;
 
-use downright_backend::{self as backend, Listing, ObjectOptions};
+use downright_backend::{self as backend, Hardening, Listing, ObjectOptions};
 use downright_ir::print::{self, Definition};
 use downright_ir::{Attribute, Error, Function, GlobalId, Module, Source};
 use downright_proofs::RuleSet;
@@ -22,6 +22,7 @@ pub fn compile(text: &[u8], options: &Options) -> Result<Vec<u8>, Error> {
     source.adopt_inline_only_functions()?;
     let module = source.module();
     let target = options.target.map_or_else(|| own_target(module), Ok)?;
+    Hardening::check_module(module, target)?;
     let mut rules = Cow::Borrowed(rules::built_in(target));
     if options.no_rewrites {
         rules = Cow::Owned(rules.into_owned().without_rewrites());

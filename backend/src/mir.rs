@@ -88,6 +88,8 @@ pub(crate) enum Kind {
     SaveStack,
     /// The saved pointer.
     RestoreStack,
+    /// The result, a return address.
+    StripSignature,
     /// What is kept alive.
     Retain,
     /// Those that this entry of [`Mir::assembly`] refers to, then a result in each register that it clobbers.
@@ -167,7 +169,9 @@ pub(crate) enum SlotKind {
     /// What rules call `scratch`.
     Scratch,
     /// For the registers that only the function's own convention keeps.
-    Preserved { bytes: u32 },
+    Preserved {
+        bytes: u32,
+    },
     /// All the spill slots.
     Spills {
         bytes: u32,

@@ -112,6 +112,11 @@ pub(crate) trait Sequences: Sync {
         unreachable!("the convention puts nothing on the x87 stack");
     }
 
+    /// Removes any signature from a return address, in a function that has saved its own in a frame record.
+    fn strip_signature(&self, out: &mut Assembler, to: Reg, from: Reg) {
+        self.copy(out, to, from);
+    }
+
     /// The address of a thread-local. For the two dynamic models `to` is the first result register, there is no
     /// `temporary`, and the sequence counts as a call.
     fn thread_local(&self, out: &mut Assembler, to: Reg, temporary: Option<Reg>, symbol: SymbolId, model: TlsModel);

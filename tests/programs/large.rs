@@ -1,13 +1,20 @@
 //! Modules too large to keep as files. Each has a `main` that returns 0 if all is well.
 
+use std::fmt::Write;
+
 use downright::Target;
 use libtest_mimic::{Failed, Trial};
 
 use crate::tools::{Workshop, run};
 
 pub fn trials() -> Vec<Trial> {
-    let modules: [(_, fn() -> String); 3] =
-        [("branches", branches), ("initialiser", initialiser), ("sections", sections)];
+    let modules: [(_, fn() -> String); 5] = [
+        ("branches", branches),
+        ("function", function),
+        ("initialiser", initialiser),
+        ("sections", sections),
+        ("switch", switch),
+    ];
     let trials = modules.into_iter().flat_map(|(name, module)| {
         Target::ALL.map(|target| {
             let name = format!("large::{name}::{}", target.name());
@@ -80,6 +87,72 @@ fn branches() -> String {
            br i1 %again, label %top, label %end
          end:
            %status = sub i32 %counted, 4
+           ret i32 %status
+         }}"
+    )
+}
+
+/// 200,000 instructions in diamonds, with more values live throughout than there are registers.
+fn function() -> String {
+    const LIVE: usize = 40;
+    const STEPS: usize = 25_000;
+    let mut text = "@seed = global i64 1\ndefine i32 @main() {\n%seed = load volatile i64, ptr @seed\n".to_owned();
+    let mut values: Vec<u64> = (0..LIVE as u64).map(|number| 1 + number).collect();
+    (0..LIVE).for_each(|number| writeln!(text, "%v{number} = add i64 %seed, {number}").unwrap());
+    writeln!(text, "br label %top{LIVE}").unwrap();
+    for new in LIVE..LIVE + STEPS {
+        let (old, recent, next) = (new - LIVE, new - 1, new + 1);
+        let (a, b) = (values[old], values[recent]);
+        values.push(if a < b { a.wrapping_mul(b | 1) } else { (a ^ b).wrapping_add(new as u64) });
+        write!(
+            text,
+            "top{new}:
+               %less{new} = icmp ult i64 %v{old}, %v{recent}
+               %odd{new} = or i64 %v{recent}, 1
+               %product{new} = mul i64 %v{old}, %odd{new}
+               br i1 %less{new}, label %join{new}, label %else{new}
+             else{new}:
+               %mixed{new} = xor i64 %v{old}, %v{recent}
+               %sum{new} = add i64 %mixed{new}, {new}
+               br label %join{new}
+             join{new}:
+               %v{new} = phi i64 [%product{new}, %top{new}], [%sum{new}, %else{new}]
+               br label %top{next}\n"
+        )
+        .unwrap();
+    }
+    let (end, last, expected) = (LIVE + STEPS, LIVE + STEPS - 1, values[LIVE + STEPS - 1]);
+    text + &format!(
+        "top{end}:\n%wrong = icmp ne i64 %v{last}, {expected}\n%status = zext i1 %wrong to i32\nret i32 %status\n}}"
+    )
+}
+
+/// 10,000 cases, dense at first and then ever sparser. `main` sums what the switch gives for every value in range.
+fn switch() -> String {
+    let cases = || (0..10_000u32).map(|number| (number, number + number * number / 4000));
+    let table: String = cases().map(|(number, value)| format!("i32 {value}, label %case{number}\n")).collect();
+    let blocks: String = cases()
+        .map(|(number, _)| format!("case{number}:\n%got{number} = xor i32 %value, {number}\nbr label %next\n"))
+        .collect();
+    let operands: String = cases().map(|(number, _)| format!(", [%got{number}, %case{number}]")).collect();
+    let expected: u32 = cases().map(|(number, value)| number ^ value).sum();
+    format!(
+        "define i32 @main() {{
+           br label %top
+         top:
+           %value = phi i32 [0, %0], [%following, %next]
+           %total = phi i32 [0, %0], [%sum, %next]
+           switch i32 %value, label %next [{table}]
+         {blocks}
+         next:
+           %got = phi i32 [0, %top]{operands}
+           %sum = add i32 %total, %got
+           %following = add i32 %value, 1
+           %again = icmp ult i32 %following, 40000
+           br i1 %again, label %top, label %end
+         end:
+           %wrong = icmp ne i32 %sum, {expected}
+           %status = zext i1 %wrong to i32
            ret i32 %status
          }}"
     )

@@ -35,7 +35,7 @@ forms! {
     b "b", b_symbol "b.symbol", bl "bl", br "br", blr "blr", ret "ret", b_cond "b.cond", tbz "tbz", tbnz "tbnz",
     cbz_w "cbz.i32", cbnz_w "cbnz.i32", cbz_x "cbz.i64", cbnz_x "cbnz.i64",
     trap "brk.trap", debug_trap "brk.debug", isb "isb", nop "nop",
-    bti_c "bti.c", bti_j "bti.j", paciasp "paciasp", autiasp "autiasp";
+    bti_c "bti.c", bti_j "bti.j", paciasp "paciasp", autiasp "autiasp", xpaclri "xpaclri";
     immediate:
     movz "movz.i64", movk "movk.i64", add_imm "add.i64", sub_imm "sub.i64", and_imm "and.i64",
     add_extended "add.uxtx.i64", sub_extended "sub.uxtx.i64", cmp_extended "cmp.uxtx.i64";

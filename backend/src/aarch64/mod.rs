@@ -201,6 +201,12 @@ impl Sequences for Forms {
         out.inst(self.br, &[R(address)]);
     }
 
+    fn strip_signature(&self, out: &mut Assembler, to: Reg, from: Reg) {
+        self.copy(out, LR, from);
+        out.inst(self.xpaclri, &[]);
+        self.copy(out, to, LR);
+    }
+
     fn jump(&self) -> FormId {
         self.b
     }

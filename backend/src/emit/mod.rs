@@ -218,6 +218,7 @@ impl Emitter<'_> {
                 sequences.thread_local(out, reg(0), temporary.first().copied().map(register), symbol, model);
             }
             (Kind::Allocate, _) => sequences.allocate(out, reg(0), reg(1), reg(2), frame),
+            (Kind::StripSignature, _) => sequences.strip_signature(out, reg(0), reg(1)),
             (Kind::SaveStack, _) => sequences.copy(out, reg(0), stack_pointer),
             (Kind::RestoreStack, _) => sequences.copy(out, stack_pointer, reg(0)),
             (Kind::JumpTable, &[Operand::Symbol(table, _), ..]) => {

@@ -51,7 +51,6 @@ impl Hardening {
 
 /// The bits of the GNU property that tells the loader which protections it may turn on.
 pub(crate) fn protections(module: &Module, target: Target) -> Result<u32, Error> {
-    Hardening::check_module(module, target)?;
     // In the order of their bits. A shadow stack asks only that each return goes back to its call.
     let flags: &[&str] = match target {
         Target::X86_64 => &["cf-protection-branch", "cf-protection-return"],

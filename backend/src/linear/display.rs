@@ -95,6 +95,7 @@ fn describe(mir: &Mir, names: &Names, inst: &MirInst) -> String {
         Kind::Call(_) | Kind::Invoke(..) => "call",
         Kind::ThreadLocal(_) => "thread-local",
         Kind::Allocate => "allocate",
+        Kind::StripSignature => "strip-signature",
         Kind::SaveStack => "save-stack",
         Kind::RestoreStack => "restore-stack",
         Kind::Retain => "retain",

@@ -52,7 +52,10 @@ pub(super) fn choose(
 fn fits(own: &Placement, callee: &Placement) -> bool {
     let on_x87 =
         |placement: &Placement| placement.results.iter().filter(|piece| piece.location == Location::X87).count();
-    callee.used.stack_bytes == 0 && own.returned_argument.is_none() && own.preserved.is_empty() && on_x87(own) == on_x87(callee)
+    callee.used.stack_bytes == 0
+        && own.returned_argument.is_none()
+        && own.preserved.is_empty()
+        && on_x87(own) == on_x87(callee)
 }
 
 /// Whether all that follows the call at `position` is to return nothing, or its result from where it already is.

@@ -24,6 +24,13 @@ impl Selector<'_> {
                 let saved = self.register(saved)?;
                 self.emit(Kind::RestoreStack, [(Operand::Reg(saved), Role::Read)]);
             }
+            ("llvm.aarch64.xpaclri", &[signed]) => {
+                let (result, signed) = (self.result_register(call, Bank::General), self.register(signed)?);
+                self.emit(
+                    Kind::StripSignature,
+                    [(Operand::Reg(result), Role::Write), (Operand::Reg(signed), Role::Read)],
+                );
+            }
             ("llvm.threadlocal.address", &[variable]) => {
                 let address = self.register(variable)?;
                 self.aliases.extend(self.values.register_mut(call).map(|reg| (reg, address)));

@@ -26,7 +26,7 @@ use self::outline::Outline;
 use self::parser::{Caches, Parser, Symbols};
 use self::top_level::TopLevel;
 use crate::limits::MAX_TEXT_BYTES;
-use crate::{Attribute, Detail, Linkage, Signature, Symbol, Visibility, Error, Function, GlobalId, Module};
+use crate::{Attribute, Detail, Error, Function, GlobalId, Linkage, Module, Signature, Symbol, Visibility};
 
 /// Reads and checks a whole module. Its functions are in [`Module::bodies`], with their annotations.
 ///
@@ -76,12 +76,14 @@ impl<'t> Source<'t> {
     pub fn adopt_inline_only_functions(&mut self) -> Result<(), Error> {
         for id in self.module.globals.keys() {
             let global = &self.module.globals[id];
-            let is_inlined = |signature: &Signature| self.module.attributes(signature.attrs).has(Attribute::ALWAYSINLINE);
+            let is_inlined =
+                |signature: &Signature| self.module.attributes(signature.attrs).has(Attribute::ALWAYSINLINE);
             if global.linkage == Linkage::AvailableExternally && global.signature().is_some_and(is_inlined) {
                 let (body, itself) = (self.body(id)?, Detail::Symbol(Symbol::Global(id)));
                 if body.insts().flat_map(|inst| body.args(inst)).all(|&arg| body[arg].detail != itself) {
                     let global = &mut self.module.globals[id];
-                    (global.linkage, global.visibility, global.dso_local) = (Linkage::Internal, Visibility::Default, true);
+                    (global.linkage, global.visibility, global.dso_local) =
+                        (Linkage::Internal, Visibility::Default, true);
                 }
             }
         }

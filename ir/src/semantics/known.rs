@@ -49,7 +49,8 @@ impl KnownBits {
             Op::Add | Op::Sub | Op::Xor | Op::Eq | Op::Ne => operands.iter().any(is_unknown),
             _ => operands.iter().all(is_unknown),
         };
-        let is_proved = PROVED_WIDTHS.contains(&width) && operands.iter().all(|(width, _)| PROVED_WIDTHS.contains(width));
+        let is_proved =
+            PROVED_WIDTHS.contains(&width) && operands.iter().all(|(width, _)| PROVED_WIDTHS.contains(width));
         if hopeless || !is_proved {
             return Self::NOTHING;
         }

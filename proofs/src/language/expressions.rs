@@ -146,7 +146,7 @@ impl Checker<'_> {
         let is_test = op.shape() == OpShape::IntTest;
         let compared = || operands.iter().find_map(|operand| self.own_width(operand)).unwrap_or(64);
         let operand_width = if is_test { compared() } else { width };
-        if op == Op::Bswap && width % 16 != 0 {
+        if op == Op::Bswap && !width.is_multiple_of(16) {
             return fault(span, "`bswap` needs an even number of bytes");
         }
         let checked = operands.iter().enumerate().map(|(index, operand)| {

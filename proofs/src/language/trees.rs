@@ -109,7 +109,7 @@ fn exists(op: Op, ty: Type, from: Type) -> bool {
     let convertible = |int: Type, float: Type| int.is_int() && int.bits() <= 128 && float.is_float();
     implied_principal(op).is_none_or(|implied| implied == ty)
         && match (op, op.shape()) {
-            (Op::Bswap, _) => ty.is_int() && ty.bits() % 16 == 0,
+            (Op::Bswap, _) => ty.is_int() && ty.bits().is_multiple_of(16),
             (_, OpShape::Int(_)) => ty.is_int(),
             (_, OpShape::IntTest) => ty.is_int() || ty.is_pointer() && op.name().starts_with("icmp"),
             (_, OpShape::Float(_) | OpShape::FloatTest) => ty.is_float(),
@@ -125,7 +125,7 @@ fn exists(op: Op, ty: Type, from: Type) -> bool {
             (Op::Low | Op::High, _) => is_long(from),
             (Op::Pack, _) => is_long(ty),
             (Op::Concat, _) => ty.is_int() && ty.bits() == 2 * from.bits(),
-            (Op::AtomicRmw | Op::CompareSwap, _) => !ty.is_float() && ty.bits() % 8 == 0,
+            (Op::AtomicRmw | Op::CompareSwap, _) => !ty.is_float() && ty.bits().is_multiple_of(8),
             _ => true,
         }
 }

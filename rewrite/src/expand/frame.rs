@@ -1,9 +1,10 @@
 //! The addresses of frames and of return addresses.
 
-use downright_ir::{Area, Error, ModuleFlagValue, Type, Value};
+use downright_ir::{Area, Error, Type, Value};
+use downright_proofs::Target;
 
 use super::Expander;
-use super::build::aligned;
+use super::build::{Callee, aligned};
 
 /// Each level is one load, so there must be a limit.
 const MAX_DEPTH: u128 = 1000;
@@ -18,17 +19,14 @@ impl Expander<'_> {
     }
 
     pub(super) fn return_address(&mut self, depth: Value) -> Result<Value, Error> {
-        // The saved address would carry its signature, which no plain operation can strip.
-        let is_signed = match self.attributes.string("sign-return-address") {
-            Some(scope) => scope != "none",
-            None => self.module.flag("sign-return-address").is_some_and(|flag| flag.value != ModuleFlagValue::Int(0)),
-        };
-        if is_signed {
-            return Err(self.unsupported("`llvm.returnaddress` with signed return addresses"));
-        }
         let record = self.frame_address(depth)?;
         let place = self.return_address_in(record);
-        Ok(self.load(Type::PTR, place, aligned(8)))
+        let saved = self.load(Type::PTR, place, aligned(8));
+        // Whichever function saved it may have signed it.
+        Ok(match self.options.target {
+            Target::AArch64 => self.call("llvm.aarch64.xpaclri", Callee::Ordered, Type::PTR, &[saved]),
+            Target::X86_64 => saved,
+        })
     }
 
     pub(super) fn return_address_in(&mut self, record: Value) -> Value {

@@ -279,7 +279,7 @@ impl<'a> Expander<'a> {
                     None => self.keep(call.inst),
                 }
             }
-            Intrinsic::StackGuard => self.refuse_other_guards().map(|()| self.guard())?,
+            Intrinsic::StackGuard => self.guard(),
             Intrinsic::FrameAddress => self.frame_address(args[0])?,
             Intrinsic::ReturnAddress => self.return_address(args[0])?,
             Intrinsic::AddressOfReturnAddress => {

@@ -1,6 +1,6 @@
 //! The stack protector: a secret between the locals and the return address, which is checked on the way out.
 
-use downright_ir::{Area, Attribute, Compound, Detail, Error, ModuleFlagValue, Op, Tail, Type, Value, intrinsic};
+use downright_ir::{Area, Attribute, Compound, Detail, Error, Op, Tail, Type, Value, intrinsic};
 use downright_proofs::Target;
 use rustc_hash::FxHashSet;
 
@@ -36,19 +36,7 @@ impl Expander<'_> {
                 },
                 _ => strong && self.takes_address(inst),
             });
-        if wanted {
-            self.refuse_other_guards()?;
-        }
         Ok(wanted)
-    }
-
-    pub(super) fn refuse_other_guards(&self) -> Result<(), Error> {
-        let usual = if self.options.target == Target::X86_64 { "tls" } else { "global" };
-        let mut settings = self.module.flags.iter().filter(|flag| flag.key.starts_with("stack-protector-guard"));
-        match settings.find(|flag| !matches!(&flag.value, ModuleFlagValue::String(value) if **value == *usual)) {
-            Some(flag) => Err(Error::unsupported(flag.line, format_args!("this setting of `{}`", flag.key))),
-            None => Ok(()),
-        }
     }
 
     /// `seen` has the structs that are known to hold none.

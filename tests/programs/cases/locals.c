@@ -1,4 +1,5 @@
 // Over-aligned and dynamic locals, and the addresses of frames.
+// flags.aarch64: -mbranch-protection=pac-ret
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>

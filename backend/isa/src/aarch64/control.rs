@@ -43,9 +43,13 @@ pub fn define(table: &mut Table) {
     for (targets, number) in [("c", 34), ("j", 36), ("jc", 38)] {
         table.add(&["bti", targets], HINT, hint(number), &[Implied(number >> 3), Implied(number & 7), Text(targets)]);
     }
-    for (name, opcode, number) in
-        [("paciasp", PACIASP, 25), ("pacibsp", PACIBSP, 27), ("autiasp", AUTIASP, 29), ("autibsp", AUTIBSP, 31)]
-    {
+    for (name, opcode, number) in [
+        ("paciasp", PACIASP, 25),
+        ("pacibsp", PACIBSP, 27),
+        ("autiasp", AUTIASP, 29),
+        ("autibsp", AUTIBSP, 31),
+        ("xpaclri", XPACLRI, 7),
+    ] {
         table.add(&[name], opcode, hint(number), &[]);
     }
 }

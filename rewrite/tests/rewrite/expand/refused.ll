@@ -1,7 +1,6 @@
 declare void @llvm.va_start.p0(ptr)
 declare i32 @llvm.eh.sjlj.setjmp(ptr)
 declare void @llvm.x86.sse2.pause()
-declare ptr @llvm.returnaddress(i32)
 declare i32 @llvm.vector.reverse.i32(i32)
 
 define void @bundle(ptr %f) {
@@ -29,19 +28,7 @@ define void @aggregate_argument(ptr %list) {
   ret void
 }
 
-define void @signed() "sign-return-address"="all" {
-  %address = call ptr @llvm.returnaddress(i32 0)
-  ret void
-}
-
 define void @no_vector() {
   %reversed = call i32 @llvm.vector.reverse.i32(i32 0)
   ret void
 }
-
-define void @other_guard() sspreq {
-  ret void
-}
-
-!llvm.module.flags = !{!0}
-!0 = !{i32 1, !"stack-protector-guard-offset", i32 16}
