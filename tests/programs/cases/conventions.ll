@@ -1,5 +1,6 @@
 ; Conventions under which the callee keeps more registers than under C's, called from LLVM's own code.
-; with: conventions.ll
+; with.x86_64: conventions.ll
+; with.aarch64: conventions_aarch64.ll
 
 @integers = global [12 x i64] [i64 1, i64 2, i64 3, i64 4, i64 5, i64 6, i64 7, i64 8, i64 9, i64 10, i64 11, i64 12]
 @floats = global [4 x double] [double 1.0, double 2.0, double 3.0, double 4.0]
