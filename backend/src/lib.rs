@@ -8,6 +8,7 @@ mod emit;
 mod frame;
 mod hardening;
 mod linear;
+mod liveness;
 mod mir;
 mod object;
 mod order;

@@ -22,7 +22,8 @@ pub(crate) struct Estimate {
 
 pub(crate) struct Order {
     pub cfg: Cfg,
-    /// The reachable blocks, each after those that dominate it, loops in one piece and cold blocks last.
+    /// The reachable blocks, each after those that dominate it, with loops in one piece. Cold blocks stay in
+    /// their place for now, since the allocator takes any edge that leads backwards for a loop.
     pub blocks: Vec<Block>,
     pub estimates: SecondaryMap<Block, Estimate>,
 }
@@ -84,16 +85,16 @@ impl Order {
                 self.cfg.predecessors(block).iter().filter(|&&from| self.is_forward(from, block)).count() as u32;
         }
         let mut last_from = SecondaryMap::<Block, Option<Block>>::with_capacity(function.blocks.len());
-        let mut ready = BinaryHeap::from([(true, 0, 0, 0, std::cmp::Reverse(Block::ENTRY))]);
+        let mut ready = BinaryHeap::from([(0, 0, 0, std::cmp::Reverse(Block::ENTRY))]);
         while let Some((.., std::cmp::Reverse(block))) = ready.pop() {
             self.blocks.push(block);
             for (index, &next) in function.blocks[block].successors.iter().enumerate() {
                 if self.is_forward(block, next) && last_from[next].replace(block) != Some(block) {
                     waiting[next] -= 1;
                     if waiting[next] == 0 {
-                        let Estimate { cold, loop_depth, .. } = self.estimates[next];
+                        let loop_depth = self.estimates[next].loop_depth;
                         let share = self.estimates[block].shares.get(index).map_or(0, |share| share.to_bits());
-                        ready.push((!cold, loop_depth, self.blocks.len(), share, std::cmp::Reverse(next)));
+                        ready.push((loop_depth, self.blocks.len(), share, std::cmp::Reverse(next)));
                     }
                 }
             }

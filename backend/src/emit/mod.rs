@@ -48,7 +48,7 @@ impl Emitter<'_> {
         let mut out = Assembler::new(self.names, sequences, self.mir.referents.clone(), self.mir.blocks.len(), listed);
         let (body, mut marks, mut last_was_call) = (out.new_label(), Marks::default(), false);
         for line in &self.linear.lines {
-            if let Line::Inst(inst) | Line::Covered { call: inst, .. } | Line::Branch { branch: inst, .. } = line
+            if let Some(inst) = line.inst()
                 && marks.locations.last().and_then(|last| last.1) != inst.origin.debug.expand()
             {
                 marks.locations.push((out.position(), inst.origin.debug.expand()));

@@ -6,66 +6,38 @@ use downright_isa::{Bank, Base, Operand, Reg};
 
 use super::{Line, Linear};
 use crate::emit::Names;
+use crate::liveness::{Live, Liveness};
 use crate::mir::{Kind, Label, Mir, MirInst};
 use crate::target::Frame;
-
-/// A bit for each physical register.
-type Live = u128;
-
-fn bit(reg: Reg) -> Live {
-    1 << (reg.index() + if reg.bank() == Bank::Vector { Reg::FIRST_VIRTUAL } else { 0 })
-}
 
 fn register_name(reg: Reg) -> String {
     format!("{}{}", if reg.bank() == Bank::General { 'r' } else { 'v' }, reg.index())
 }
 
-fn live_before(mir: &Mir, inst: &MirInst, after: Live) -> Live {
-    let (mut read, mut written) = (0, 0);
-    mir.for_each_reg(inst, |reg, role| *(if role.writes() { &mut written } else { &mut read }) |= bit(reg));
-    after & !written | read
-}
-
 /// What is live after each line.
 fn liveness(mir: &Mir, linear: &Linear) -> Vec<Live> {
-    let (mut at_labels, mut after) = (vec![0; mir.blocks.len()], vec![0; linear.lines.len()]);
-    loop {
-        let (before, mut live) = (at_labels.clone(), 0);
-        for (index, line) in linear.lines.iter().enumerate().rev() {
-            let at = |label: Label| at_labels[linear.resolve(label).index()];
-            live = match *line {
-                Line::Jump(target) => at(target),
-                Line::Branch { target, .. }
-                | Line::SecondBranch { target, .. }
-                | Line::Covered { handler: target, .. } => live | at(target),
-                Line::Inst(MirInst { kind: Kind::JumpTable, .. }) => {
-                    mir.tables.iter().flatten().fold(0, |all, &label| all | at(label))
-                }
-                Line::Inst(MirInst { kind: Kind::IndirectJump, .. }) => {
-                    mir.taken_blocks.iter().fold(0, |all, &(_, label)| all | at(label))
-                }
-                Line::Inst(MirInst {
-                    kind: Kind::Return { .. } | Kind::TailCall(_) | Kind::Repeat | Kind::Unreachable,
-                    ..
-                }) => 0,
-                _ => live,
-            };
-            after[index] = live;
-            match *line {
-                Line::Label { label, .. } => at_labels[label.index()] = live,
-                Line::Inst(inst)
-                | Line::Covered { call: inst, .. }
-                | Line::Branch { branch: inst, .. }
-                | Line::SecondBranch { branch: inst, .. } => {
-                    live = live_before(mir, inst, live);
-                }
-                Line::Prologue | Line::Body | Line::Jump(_) => {}
+    let blocks = Liveness::new(mir);
+    let entering = |labels: &mut dyn Iterator<Item = &Label>| {
+        labels.fold(Live::default(), |all, &label| all.union(blocks.entering(label)))
+    };
+    let (mut live, mut after) = (Live::default(), vec![Live::default(); linear.lines.len()]);
+    for (line, after) in linear.lines.iter().zip(&mut after).rev() {
+        *after = match *line {
+            Line::Jump(target) => blocks.entering(target),
+            Line::Branch { target, .. } | Line::SecondBranch { target, .. } | Line::Covered { handler: target, .. } => {
+                live.union(blocks.entering(target))
             }
-        }
-        if at_labels == before {
-            return after;
-        }
+            Line::Inst(inst) => match inst.kind {
+                Kind::JumpTable => entering(&mut mir.tables.iter().flatten()),
+                Kind::IndirectJump => entering(&mut mir.taken_blocks.iter().map(|(_, label)| label)),
+                Kind::Return { .. } | Kind::TailCall(_) | Kind::Repeat | Kind::Unreachable => Live::default(),
+                _ => live,
+            },
+            Line::Prologue | Line::Body | Line::Label { .. } => live,
+        };
+        live = line.inst().map_or(*after, |inst| after.before(mir, inst));
     }
+    after
 }
 
 fn describe(mir: &Mir, names: &Names, inst: &MirInst) -> String {
@@ -155,9 +127,7 @@ pub(crate) fn display(mir: &Mir, linear: &Linear, frame: &Frame, names: &Names) 
             }
             Line::Jump(target) => (format!("goto L{}", target.0), None),
         };
-        let banks = [Bank::General, Bank::Vector].into_iter();
-        let registers = banks.flat_map(|bank| (0..Reg::FIRST_VIRTUAL).map(move |index| Reg::new(bank, index)));
-        let live: Vec<String> = registers.filter(|&reg| live & bit(reg) != 0).map(register_name).collect();
+        let live: Vec<String> = live.iter().map(register_name).collect();
         let origin = inst.map_or(String::new(), |inst| format!("line {}, ", inst.origin.line));
         _ = writeln!(out, "    {text:47} ; {origin}live {{{}}}", live.join(" "));
     }

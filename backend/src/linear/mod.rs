@@ -11,7 +11,7 @@ use crate::mir::{Kind, Label, Mir, MirInst};
 use crate::target::Arrival;
 use placement::Placement;
 
-/// A block of at most this many instructions that ends in an indirect jump is copied into its predecessors, so that
+/// A path of at most this many instructions that ends in an indirect jump is copied in place of a jump to it, so that
 /// each copy is predicted on its own.
 const MAX_DUPLICATED: usize = 12;
 
@@ -45,6 +45,16 @@ pub(crate) enum Line<'m> {
         target: Label,
     },
     Jump(Label),
+}
+
+impl<'m> Line<'m> {
+    pub fn inst(&self) -> Option<&'m MirInst> {
+        match *self {
+            Self::Inst(inst) | Self::Covered { call: inst, .. } => Some(inst),
+            Self::Branch { branch, .. } | Self::SecondBranch { branch, .. } => Some(branch),
+            Self::Prologue | Self::Body | Self::Label { .. } | Self::Jump(_) => None,
+        }
+    }
 }
 
 pub(crate) struct Linear<'m> {
@@ -100,13 +110,30 @@ impl<'m> Linear<'m> {
             }
             _ => return self.lines.push(Line::Inst(last)),
         };
-        match mir.block_insts(onward) {
-            _ if Some(onward) == next => {}
-            copied @ [.., MirInst { kind: Kind::IndirectJump, .. }] if for_speed && copied.len() <= MAX_DUPLICATED => {
-                self.lines.extend(copied.iter().map(Line::Inst));
-            }
-            _ => self.lines.push(Line::Jump(onward)),
+        if Some(onward) != next && !(for_speed && self.copy_dispatch(mir, onward)) {
+            self.lines.push(Line::Jump(onward));
         }
+    }
+
+    /// Copies the straight path from `label` if it soon ends in an indirect jump, and tells whether it did.
+    fn copy_dispatch(&mut self, mir: &'m Mir, mut label: Label) -> bool {
+        let (start, mut length) = (self.lines.len(), 0);
+        while let insts @ [body @ .., last] = mir.block_insts(label)
+            && matches!(last.kind, Kind::Jump | Kind::IndirectJump)
+            && length + insts.len() <= MAX_DUPLICATED
+            // Assembly may define labels.
+            && !body.iter().any(|inst| matches!(inst.kind, Kind::Asm(_)))
+        {
+            length += insts.len();
+            self.lines.extend(body.iter().map(Line::Inst));
+            if let Kind::IndirectJump = last.kind {
+                self.lines.push(Line::Inst(last));
+                return true;
+            }
+            label = self.resolve(mir.blocks[label.index()].successors[0].0);
+        }
+        self.lines.truncate(start);
+        false
     }
 }
 

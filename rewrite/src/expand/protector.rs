@@ -27,7 +27,7 @@ impl Expander<'_> {
             })?,
         };
         let mut seen = FxHashSet::default();
-        let wanted = attributes.has(Attribute::SSPREQ)
+        Ok(attributes.has(Attribute::SSPREQ)
             || self.function.insts().any(|inst| match self.function[inst].detail {
                 Detail::Alloca { element, .. } => match self.function.constant(self.function.args(inst)[0]) {
                     Some(1) => self.holds_buffer(element, strong, least, &mut seen),
@@ -35,8 +35,7 @@ impl Expander<'_> {
                     None => true,
                 },
                 _ => strong && self.takes_address(inst),
-            });
-        Ok(wanted)
+            }))
     }
 
     /// `seen` has the structs that are known to hold none.

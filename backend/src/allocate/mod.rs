@@ -1,5 +1,8 @@
 //! Register allocation, by regalloc2.
 
+mod effort;
+mod moves;
+
 use std::cell::RefCell;
 
 use downright_ir::cfg::Groups;
@@ -46,7 +49,7 @@ pub(crate) fn allocate(mir: &mut Mir, registers: &Registers, keeps_frame_pointer
         scratch_by_class: [None; 3],
         fixed_stack_slots: Vec::new(),
     };
-    let algorithm = if careful { Algorithm::Ion } else { Algorithm::Fastalloc };
+    let algorithm = if careful && effort::can_backtrack(mir) { Algorithm::Ion } else { Algorithm::Fastalloc };
     let options = RegallocOptions { verbose_log: false, validate_ssa: cfg!(debug_assertions), algorithm };
     let problem = Problem::new(mir, registers);
     CONTEXT.with_borrow_mut(|context| {
@@ -93,6 +96,9 @@ pub(crate) fn allocate(mir: &mut Mir, registers: &Registers, keeps_frame_pointer
             mir.blocks[block].insts = start..mir.insts.len() as u32;
         }
     });
+    if careful {
+        moves::remove_needless(mir, registers);
+    }
 }
 
 /// A function in regalloc2's terms.
