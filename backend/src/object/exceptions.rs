@@ -124,16 +124,20 @@ impl Object<'_> {
         } else {
             table.push(INDIRECT.0);
             unsigned(&mut table, body.len());
+            // Redundant digits align the types. Padding before the table would not do: at an odd address it may lie at
+            // a distance of 0 from its pointer in `.eh_frame`, which GNU ld takes for no table.
+            while !(table.len() + body.len()).is_multiple_of(4) {
+                let last = table.len() - 1;
+                table[last] |= 0x80;
+                table.push(0);
+            }
         }
         table.extend(body);
         let types_end = table.len();
         table.extend(actions.filters);
 
-        // The table starts wherever it must for its types to be aligned.
-        let padding = if types.is_empty() { 0 } else { types_end.next_multiple_of(4) - types_end };
-        table.splice(..0, std::iter::repeat_n(0, padding));
         let section = self.section_beside(function.id, Contents::ExceptionTable)?;
-        let start = self.file.append_bytes(section, &table, 4)?.plus(padding as u64);
+        let start = self.file.append_bytes(section, &table, 4)?;
         for (selector, ty) in (1..).zip(types) {
             if let Some(ty) = ty {
                 let (at, slot) = (start.plus((types_end - 4 * selector) as u64), self.slot(ty)?);

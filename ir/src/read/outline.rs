@@ -1,7 +1,7 @@
 //! The first pass: cuts the text into its top-level entities without reading them, so that they can be read in the
 //! order that their references need.
 
-use memchr::{memchr, memchr3, memmem, memrchr};
+use memchr::{memchr, memchr3, memmem};
 
 use super::cursor::{Cursor, Id, Parsed};
 use crate::Error;
@@ -216,9 +216,9 @@ impl<'t> Scanner<'t> {
         }
         let place = hit.min(self.block_comment);
         if self.semicolon < place {
-            let line_start = memrchr(b'\n', &text[from..place]).map_or(from, |length| from + length);
+            let line_start = memchr::memrchr2(b'\n', b'\r', &text[from..place]).map_or(from, |length| from + length);
             if memchr(b';', &text[line_start..place]).is_some() {
-                return Some(memchr(b'\n', &text[place..]).map_or(text.len(), |length| place + length));
+                return Some(memchr::memchr2(b'\n', b'\r', &text[place..]).map_or(text.len(), |length| place + length));
             }
         }
         (place < hit).then(|| memmem::find(&text[place + 2..], b"*/").map_or(text.len(), |length| place + length + 4))

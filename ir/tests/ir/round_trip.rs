@@ -41,5 +41,6 @@ fn line_ends_and_a_byte_order_mark_change_nothing() {
     for (_, text) in data_files("same") {
         let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
         assert_eq!(print::module(&read(&windows)), print::module(&read(&text)));
+        assert_eq!(print::module(&read(&text.replace('\n', "\r"))), print::module(&read(&text)));
     }
 }

@@ -45,7 +45,7 @@ impl<'t> Declaration<'t> {
     pub fn split(text: &'t str) -> Vec<Checked<Self>> {
         let body = text.trim_start_matches('\u{feff}');
         let (mut offset, mut groups) = (text.len() - body.len(), Vec::<Checked<Vec<Token>>>::new());
-        for line in body.split_inclusive('\n') {
+        for line in body.split_inclusive(['\n', '\r']) {
             let mut tokens = Vec::new();
             let outcome = tokenise(line, offset, &mut tokens);
             offset += line.len();

@@ -2,6 +2,7 @@
 
 mod apply;
 mod compile;
+mod packed;
 mod search;
 
 use downright_ir::{Access, Flags, Op, Type};
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub use apply::{Binding, Builder, Match};
 use compile::Candidate;
+use packed::Packed;
 
 use crate::{ClassId, Kind, Library, Rule};
 
@@ -113,10 +115,11 @@ struct Root {
 
 /// Proved rules, ready to match. The default has none.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(bound(deserialize = "'de: 'static"))]
 pub struct RuleSet {
-    rules: Vec<Rule>,
+    rules: Vec<Packed<Rule>>,
     /// The best first.
-    candidates: FxHashMap<Root, Vec<Candidate>>,
+    candidates: FxHashMap<Root, Packed<Vec<Candidate>>>,
     steps: FxHashMap<String, RuleId>,
     /// Each operation that always has a lowering, with its principal type and that of its first operand.
     lowered: FxHashSet<(Op, Type, Type)>,
@@ -125,7 +128,7 @@ pub struct RuleSet {
 impl RuleSet {
     /// The instances for `target`, or for no target, that the library's ledgers vouch for.
     pub fn proved(library: &Library, target: Option<Target>) -> Self {
-        let mut set = Self::default();
+        let (mut set, mut candidates) = (Self::default(), FxHashMap::<Root, Vec<Candidate>>::default());
         let applies = |rule: &Rule| rule.target.is_none() || rule.target == target;
         for instance in
             library.instances.iter().filter(|instance| applies(&instance.rule) && library.is_proved(instance))
@@ -135,13 +138,16 @@ impl RuleSet {
                 set.steps.insert(rule.name.clone(), id);
             }
             for (root, candidate) in compile::candidates(rule, id) {
-                set.candidates.entry(root).or_default().push(candidate);
+                candidates.entry(root).or_default().push(candidate);
             }
             set.lowered.extend(compile::always_lowered(rule));
-            set.rules.push(rule.clone());
+            set.rules.push(rule.clone().into());
         }
-        let ranks: Vec<_> = set.rules.iter().map(compile::rank).collect();
-        set.candidates.values_mut().for_each(|list| list.sort_by_key(|candidate| &ranks[candidate.rule.0 as usize]));
+        let ranks: Vec<_> = set.rules.iter().map(|rule| compile::rank(rule)).collect();
+        for (root, mut list) in candidates {
+            list.sort_by_key(|candidate| &ranks[candidate.rule.0 as usize]);
+            set.candidates.insert(root, list.into());
+        }
         set
     }
 

@@ -25,7 +25,7 @@ impl RuleSet {
         if let Some(candidates) = self.candidates.get(&Root { table, op: Some(root.op), principal: root.principal }) {
             slots[1..4].copy_from_slice(&root.operands);
             let has = root.operands.map(|operand| subject.ops(operand).0);
-            for candidate in candidates {
+            for candidate in candidates.iter() {
                 let [a, b, c] = candidate.needs;
                 if a.0 & !has[0] | b.0 & !has[1] | c.0 & !has[2] == 0 && candidate.root.are_met(subject, id, root) {
                     Search { rules: self, subject, candidate, slots: &mut slots, found: &mut found }.test_from(0)?;
@@ -34,7 +34,7 @@ impl RuleSet {
         }
         if let Table::Class(_) = table {
             for candidate in
-                self.candidates.get(&Root { table, op: None, principal: subject.ty(id) }).into_iter().flatten()
+                self.candidates.get(&Root { table, op: None, principal: subject.ty(id) }).into_iter().flat_map(|list| list.iter())
             {
                 Search { rules: self, subject, candidate, slots: &mut slots, found: &mut found }.test_from(0)?;
             }

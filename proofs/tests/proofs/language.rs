@@ -32,6 +32,7 @@ fn the_way_a_file_is_saved_does_not_change_its_rules() {
     let saved = format!("\u{feff}{}", SAMPLE.replace("  ", "\t").replace('\n', " \r\n\r\n"));
     assert_eq!(fingerprints(SAMPLE).len(), 4);
     assert_eq!(fingerprints(&saved), fingerprints(SAMPLE));
+    assert_eq!(fingerprints(&SAMPLE.replace('\n', "\r")), fingerprints(SAMPLE));
 }
 
 #[test]
