@@ -17,6 +17,7 @@ pub mod limits;
 mod metadata;
 mod module;
 mod op;
+pub mod padding;
 pub mod passing;
 pub mod print;
 mod read;

@@ -2,9 +2,10 @@
 
 use std::collections::VecDeque;
 
+use downright_ir::padding::{LIMB_BITS, container};
 use downright_ir::{Flags, Op, Type, Value};
 
-use super::parts::{LIMB_BITS, container, is_legal, limb_type};
+use super::parts::{is_legal, limb_type};
 use super::{Legaliser, Values};
 
 /// `width` bits of a legal integer, from bit `low` up.

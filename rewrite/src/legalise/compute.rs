@@ -1,9 +1,10 @@
 //! Chooses how each operation on scalars or lanes becomes legal.
 
+use downright_ir::padding::container;
 use downright_ir::{Detail, Flags, Op, Shape, Type, Value, semantics};
 use smallvec::SmallVec;
 
-use super::parts::{BFLOAT, container, is_legal};
+use super::parts::{BFLOAT, is_legal};
 use super::{Legaliser, Values};
 
 impl Legaliser<'_> {

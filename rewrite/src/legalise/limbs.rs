@@ -1,8 +1,8 @@
 //! Chains of steps over the 64-bit limbs of wide integers, which run from the low end.
 
+use downright_ir::padding::LIMB_BITS;
 use downright_ir::{Op, Type, Value};
 
-use super::parts::LIMB_BITS;
 use super::{Legaliser, Values};
 
 impl Legaliser<'_> {

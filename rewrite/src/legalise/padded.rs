@@ -1,47 +1,9 @@
 //! Operations on an integer that lies in a wider container, and on a `half` that lies in a wider float.
 
+use downright_ir::padding::{Padding, Paddings, container, paddings};
 use downright_ir::{Flags, Op, Shape, Type, Value};
 
-use super::parts::container;
 use super::{Legaliser, Values};
-
-/// Where a value lies in its container, and what fills the rest.
-#[derive(Clone, Copy, PartialEq)]
-enum Padding {
-    /// At the bottom, under arbitrary bits.
-    Any,
-    Zeros,
-    Signs,
-    Ones,
-    /// At the top, over zeros, so that the value overflows when the container does.
-    ZerosBelow,
-    OnesBelow,
-}
-
-/// How to pad each operand so that the same operation on containers gives the answer, and where the answer lies.
-fn paddings(op: Op) -> Option<(&'static [Padding], Padding)> {
-    use Op::*;
-    use Padding::*;
-    Some(match op {
-        Add | Sub | Mul | And | Or | Xor => (&[Any, Any], Any),
-        Shl => (&[Any, Zeros], Any),
-        LShr | UDiv | URem | UMin | UMax | USubSat | USubOverflow => (&[Zeros, Zeros], Any),
-        Eq | Ne | Ult | Ule | Ugt | Uge => (&[Zeros, Zeros], Any),
-        SDiv | SRem | SMin | SMax | Slt | Sle | Sgt | Sge => (&[Signs, Signs], Any),
-        AShr => (&[Signs, Zeros], Any),
-        UMulHigh | UMulOverflow => (&[ZerosBelow, Zeros], Any),
-        SMulHigh | SMulOverflow => (&[ZerosBelow, Signs], Any),
-        UAddOverflow | SAddOverflow | SSubOverflow => (&[ZerosBelow, ZerosBelow], Any),
-        UAddSat | SAddSat | SSubSat => (&[ZerosBelow, ZerosBelow], ZerosBelow),
-        UShlSat | SShlSat => (&[ZerosBelow, Zeros], ZerosBelow),
-        Abs | SiToFp => (&[Signs], Any),
-        Ctpop | UiToFp => (&[Zeros], Any),
-        Ctlz => (&[OnesBelow], Any),
-        Cttz => (&[Ones], Any),
-        Bswap | BitReverse => (&[ZerosBelow], Any),
-        _ => return None,
-    })
-}
 
 impl Legaliser<'_> {
     /// Does an operation that takes or gives an integer at the wider type `wide`, which adds at most one limb.
@@ -51,7 +13,7 @@ impl Legaliser<'_> {
             Op::FpToUiSat | Op::FpToSiSat => self.saturate_in(op, args[0], ty, wide),
             Op::Fshl | Op::Fshr => self.funnel_in(op, args, wide),
             _ => {
-                let (operands, answer) = paddings(op)?;
+                let Paddings { operands, answer } = paddings(op)?;
                 let args: Values = args.iter().zip(operands).map(|(&arg, &how)| self.pad(arg, how, wide)).collect();
                 let Shape::Int(_) = op.shape() else { return Some(self.compute(op, Flags::empty(), ty, &args)) };
                 let result = self.apply(op, &args);

@@ -4,12 +4,12 @@
 //! An integer lies in the low bits of its [`container`], with arbitrary bits above, and its parts are that
 //! container's limbs. A `bfloat` lies in an `i16`.
 
+use downright_ir::padding::{LIMB_BITS, container};
 use downright_ir::passing::for_each_leaf;
 use downright_ir::{Detail, Error, FloatFormat, Op, Type, TypeKind, Value};
 
 use super::{Legaliser, Values};
 
-pub const LIMB_BITS: u32 = 64;
 pub const BFLOAT: Type = Type::float(FloatFormat::BFloat);
 
 /// The first width whose container would be too wide to be a type.
@@ -23,15 +23,6 @@ pub fn is_legal(ty: Type) -> bool {
         ty,
         T::PTR | T::I1 | T::I8 | T::I16 | T::I32 | T::I64 | T::HALF | T::FLOAT | T::DOUBLE | T::FP80 | T::FP128
     )
-}
-
-/// The least legal integer, or whole number of limbs, that holds a scalar's bits.
-pub fn container(ty: Type) -> Type {
-    match ty.bits() {
-        1 => Type::I1,
-        bits @ ..=LIMB_BITS => Type::int(bits.next_power_of_two().max(8)),
-        bits => Type::int(bits.next_multiple_of(LIMB_BITS)),
-    }
 }
 
 /// The type of each of an integer's limbs.

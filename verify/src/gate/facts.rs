@@ -1,12 +1,15 @@
-//! What the matcher and the passes take from the operation table and the known-bits analysis.
+//! What the matcher and the passes take from the tables of operations and paddings, and the known-bits analysis.
 
 use std::cell::{Cell, RefCell};
 use std::fmt;
 
+use downright_ir::padding::{Paddings, paddings};
 use downright_ir::semantics::known::{self, KnownBits};
 use downright_ir::semantics::{Bits, Domain, Outcome, Primitive, Scalar, Term, evaluate};
 use downright_ir::{Effects, Flags, FloatFormat, Op, Shape, Type};
 use downright_proofs::obligation::{Claim, Obligation, Shown};
+
+use super::padded;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Property {
@@ -18,6 +21,8 @@ enum Property {
     Flags,
     /// [`known::transfer`] describes the result without flags, and so with them.
     KnownBits,
+    /// Doing it on containers that are padded so refines it.
+    Padded(Paddings),
 }
 
 /// One property of one operation at one typing.
@@ -36,6 +41,7 @@ impl fmt::Display for Fact {
             Property::Effects => "effects",
             Property::Flags => "flags",
             Property::KnownBits => "known bits",
+            Property::Padded(_) => "padding",
         };
         let operands = Vec::from_iter(self.operands.iter().map(Type::to_string)).join(", ");
         write!(out, "{property} of {}({operands}): {}", self.op.name(), self.result)
@@ -78,7 +84,7 @@ fn operand_types(op: Op, from: Type, to: Type) -> Option<Vec<Type>> {
 }
 
 impl Fact {
-    /// Every fact, at every typing over the basis types.
+    /// Every fact, at every typing over the basis types; and paddings at every odd width below 128.
     pub fn all() -> Vec<Self> {
         let mut facts = Vec::new();
         for &op in Op::ALL {
@@ -93,8 +99,18 @@ impl Fact {
                 let fact = |property| Self { property, op, operands: operands.clone(), result };
                 facts.extend(properties.into_iter().flatten().map(fact));
             }
+            // Conversions to floats stay trusted: Z3 would take minutes over every width and format.
+            if let Some(row) = paddings(op).filter(|_| op.shape() != Shape::Cast) {
+                facts.extend(padded::odd_integers().filter_map(|ty| Self::padded(op, ty, row)));
+            }
         }
         facts
+    }
+
+    /// That these paddings suit an operation on integers of an odd width, if it is well typed there.
+    pub fn padded(op: Op, ty: Type, paddings: Paddings) -> Option<Self> {
+        let result = if op.shape() == Shape::IntTest { Type::I1 } else { ty };
+        Some(Self { property: Property::Padded(paddings), op, operands: operand_types(op, ty, result)?, result })
     }
 
     /// Each combination of the flags that [`evaluate`] looks at.
@@ -157,6 +173,10 @@ impl Fact {
                 let (known, value) = (self.known_bits(&operands, &mut obligation), run(Flags::empty()).value);
                 let described = known.map_or(domain.truth(false), |known| known.describes(value.bits));
                 vec![("the result lacks a bit that it is known to have", value.poison | described)]
+            }
+            Property::Padded(paddings) => {
+                let in_container = padded::evaluate(self.op, paddings, &operands, &mut obligation.inputs);
+                vec![("doing it in a container does not refine it", refines(in_container, run(Flags::empty())))]
             }
         };
         obligation.claims.extend(claims.into_iter().map(|(failure, holds)| Claim { failure: failure.into(), holds }));

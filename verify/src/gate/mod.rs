@@ -2,6 +2,7 @@
 
 mod cache;
 mod facts;
+mod padded;
 mod verdict;
 
 use std::time::{Duration, Instant};

@@ -39,6 +39,8 @@ pub fn steps(formula: &Formula) -> &'static [Step] {
         &[Try(Exact, SMALL), Try(Digits, SMALL), Try(Exact, LARGE)]
     } else if formula.applications().any(|(primitive, operands)| is_bitwise(formula, primitive, operands)) {
         &[Try(Exact, MEDIUM), Try(Integers, SMALL), Try(Exact, LARGE)]
+    } else if formula.applications().any(|(primitive, operands)| adds_bits(primitive, operands)) {
+        &[Try(Digits, SMALL), Try(Exact, SMALL), Try(Integers, SMALL), Try(Exact, LARGE)]
     } else {
         &[Try(Exact, SMALL), Try(Integers, SMALL), Try(Exact, LARGE)]
     }
@@ -47,6 +49,11 @@ pub fn steps(formula: &Formula) -> &'static [Step] {
 /// Whether an application keeps every other bit or pair of bits, as counting them in parallel does.
 fn cuts_fields(formula: &Formula, primitive: Primitive, operands: &[Term]) -> bool {
     primitive == Primitive::And && formula.value(operands[1]).is_some_and(|mask| (mask ^ mask >> 1).count_ones() >= 16)
+}
+
+/// Whether an application is as narrow as the sums that the meaning of `ctpop` starts from.
+fn adds_bits(primitive: Primitive, operands: &[Term]) -> bool {
+    primitive == Primitive::Add && operands[0].width == 2
 }
 
 pub fn has_floats(formula: &Formula) -> bool {

@@ -2,6 +2,7 @@
 
 mod damage;
 mod division;
+mod padding;
 
 use std::path::Path;
 
