@@ -60,7 +60,8 @@ impl FrameLayout {
         let is_written = |reg: &Reg| written[reg.bank() as usize] >> reg.index() & 1 != 0;
         frame.saved = registers.callee_saved.iter().copied().filter(is_written).collect();
 
-        // Small things first, where offsets are short. Arrays are then the nearest to the canary, too.
+        // Small things first, where offsets are short. Arrays are then the nearest to the canary, too. Among
+        // equals the later local lies lower, as with other compilers.
         let size = |kind: SlotKind| match kind {
             SlotKind::Spills { bytes } | SlotKind::Preserved { bytes } => Some((0, bytes.into(), STACK_ALIGN)),
             SlotKind::Scratch => Some((0, State::SCRATCH_BYTES as u64, STACK_ALIGN)),
@@ -74,7 +75,7 @@ impl FrameLayout {
         };
         let mut sized: Vec<_> =
             mir.slots.iter().enumerate().filter_map(|(slot, &kind)| Some((size(kind)?, slot))).collect();
-        sized.sort_by_key(|&((rank, ..), _)| rank);
+        sized.sort_by_key(|&((rank, ..), slot)| (rank, std::cmp::Reverse(slot)));
         let (mut offsets, mut end) = (vec![0; mir.slots.len()], u64::from(frame.outgoing_bytes));
         for ((_, bytes, align), slot) in sized {
             offsets[slot] = end.next_multiple_of(align.bytes());

@@ -13,7 +13,7 @@ use crate::asm::Site;
 use crate::target::Call;
 
 /// An index into [`Mir::blocks`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Label(pub u32);
 
 impl Label {

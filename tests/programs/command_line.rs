@@ -7,7 +7,7 @@ use downright::Target;
 use libtest_mimic::{Failed, Trial};
 
 use crate::signatures;
-use crate::tools::{DOWNRIGHT, LEVELS, Workshop, file_names, run, source_path};
+use crate::tools::{DOWNRIGHT, LEVELS, Workshop, assert_snapshot, file_names, run, source_path};
 
 pub fn trials() -> Vec<Trial> {
     let refusals = file_names("refused").into_iter().filter(|file| file.ends_with(".ll"));
@@ -42,11 +42,7 @@ fn refuses(file: &str) -> Result<(), Failed> {
         assert_eq!(fs::read_dir(&shop.folder)?.count(), 2, "a file was left behind by {module}");
         writeln!(messages, "{}", message.lines().next().unwrap_or_default())?;
     }
-    let mut settings = insta::Settings::new();
-    settings.set_snapshot_path("refused");
-    settings.set_prepend_module_to_snapshot(false);
-    settings.set_omit_expression(true);
-    settings.bind(|| insta::assert_snapshot!(file.trim_end_matches(".ll"), messages));
+    assert_snapshot("refused", file.trim_end_matches(".ll"), &messages);
     Ok(())
 }
 

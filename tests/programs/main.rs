@@ -4,12 +4,20 @@ mod case;
 mod command_line;
 mod constraints;
 mod large;
+mod listing;
 mod signatures;
 mod tools;
 
 use libtest_mimic::Arguments;
 
 fn main() {
-    let trials = [case::trials(), command_line::trials(), constraints::trials(), large::trials(), signatures::trials()];
+    let trials = [
+        case::trials(),
+        command_line::trials(),
+        constraints::trials(),
+        large::trials(),
+        listing::trials(),
+        signatures::trials(),
+    ];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit();
 }

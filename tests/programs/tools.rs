@@ -24,6 +24,15 @@ pub fn file_names(folder: &str) -> Vec<String> {
     names
 }
 
+/// Compares text with the snapshot `NAME.snap` in a folder of the tests.
+pub fn assert_snapshot(folder: &str, name: &str, text: &str) {
+    let mut settings = insta::Settings::new();
+    settings.set_snapshot_path(folder);
+    settings.set_prepend_module_to_snapshot(false);
+    settings.set_omit_expression(true);
+    settings.bind(|| insta::assert_snapshot!(name, text));
+}
+
 pub fn is_host(target: Target) -> bool {
     target.name() == std::env::consts::ARCH
 }

@@ -133,8 +133,12 @@ impl<'a> Assembler<'a> {
     }
 
     pub fn bind(&mut self, label: Label) {
+        self.bind_listed_if(label, true);
+    }
+
+    pub(super) fn bind_listed_if(&mut self, label: Label, is_listed: bool) {
         self.labels[label.index()] = self.position();
-        if let Some(listing) = &mut self.listing {
+        if let Some(listing) = self.listing.as_mut().filter(|_| is_listed) {
             _ = writeln!(listing, "{}:", self.names.label(label));
         }
     }

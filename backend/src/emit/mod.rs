@@ -7,6 +7,7 @@ mod names;
 
 use downright_ir::{Area, Attribute, AttributeSet, Error};
 use downright_isa::{Address, Bank, Base, Field, Inst, Isa, Operand, Reg, Slot, Target};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 pub(crate) use assembler::Assembler;
@@ -47,6 +48,11 @@ impl Emitter<'_> {
         let (least_align, best_align) = sequences.code_alignment();
         let mut out = Assembler::new(self.names, sequences, self.mir.referents.clone(), self.mir.blocks.len(), listed);
         let (body, mut marks, mut last_was_call) = (out.new_label(), Marks::default(), false);
+        // A listing leaves out the labels that control only falls into.
+        let targets: FxHashSet<Label> = match listed {
+            true => self.linear.lines.iter().filter_map(|line| line.target(body)).collect(),
+            false => FxHashSet::default(),
+        };
         for line in &self.linear.lines {
             if let Some(inst) = line.inst()
                 && marks.locations.last().and_then(|last| last.1) != inst.origin.debug.expand()
@@ -55,12 +61,12 @@ impl Emitter<'_> {
             }
             match *line {
                 Line::Prologue => self.prologue(&mut out),
-                Line::Body => out.bind(body),
+                Line::Body => out.bind_listed_if(body, targets.contains(&body)),
                 Line::Label { label, aligned, arrival } => {
                     if aligned {
                         out.align(best_align);
                     }
-                    out.bind(label);
+                    out.bind_listed_if(label, arrival.is_some() || targets.contains(&label));
                     arrival.into_iter().for_each(|arrival| self.mark(&mut out, arrival));
                 }
                 // A call that does not return needs no trap after it.
@@ -85,6 +91,12 @@ impl Emitter<'_> {
         }
 
         let resolve = |&label: &Label| self.linear.resolve(label);
+        if let Some(listing) = &mut out.listing {
+            for (index, table) in (0..).zip(&self.mir.tables) {
+                let labels: Vec<String> = table.iter().map(|label| self.names.label(resolve(label))).collect();
+                *listing += &format!("// {}: {}\n", self.names.table(index), labels.join(" "));
+            }
+        }
         let draft = Draft {
             id: self.names.function,
             line: global.line,

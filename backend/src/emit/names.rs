@@ -34,6 +34,10 @@ impl Names<'_> {
         format!(".L{}_{}", self.function.index(), label.0)
     }
 
+    pub fn table(&self, index: u32) -> String {
+        format!(".Ltable{}_{index}", self.function.index())
+    }
+
     pub fn symbol(&self, referents: &Referents, symbol: SymbolId) -> String {
         match referents.list[symbol.0 as usize] {
             Referent::Symbol(Symbol::Global(global)) => quoted(&self.module.globals[global].name),
@@ -42,7 +46,7 @@ impl Names<'_> {
             }
             Referent::Symbol(Symbol::Runtime(name)) => quoted(self.module.name(name).as_bytes()),
             Referent::Literal { bytes, value } => format!(".Lliteral{bytes}_{value:x}"),
-            Referent::Table(index) => format!(".Ltable{}_{index}", self.function.index()),
+            Referent::Table(index) => self.table(index),
         }
     }
 }

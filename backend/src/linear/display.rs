@@ -111,9 +111,14 @@ pub(crate) fn display(mir: &Mir, linear: &Linear, frame: &Frame, names: &Names) 
                 ("prologue: no frame".to_owned(), None)
             }
             Line::Prologue => {
-                let saved: String = frame.saved.iter().map(|&reg| format!(", saves {}", register_name(reg))).collect();
+                let saved: String = frame.saved.iter().map(|&reg| format!(" {}", register_name(reg))).collect();
                 (
-                    format!("prologue: {} bytes{saved}{}", frame.body_bytes, if frame.calls { ", calls" } else { "" }),
+                    format!(
+                        "prologue: {} bytes, saves {{{}}}{}",
+                        frame.body_bytes,
+                        saved.trim_start(),
+                        if frame.calls { ", calls" } else { "" }
+                    ),
                     None,
                 )
             }

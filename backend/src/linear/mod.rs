@@ -55,6 +55,15 @@ impl<'m> Line<'m> {
             Self::Prologue | Self::Body | Self::Label { .. } | Self::Jump(_) => None,
         }
     }
+
+    /// Where the line branches to directly, given the label of [`Line::Body`].
+    pub fn target(&self, body: Label) -> Option<Label> {
+        match *self {
+            Self::Branch { target, .. } | Self::SecondBranch { target, .. } | Self::Jump(target) => Some(target),
+            Self::Inst(MirInst { kind: Kind::Repeat, .. }) => Some(body),
+            _ => None,
+        }
+    }
 }
 
 pub(crate) struct Linear<'m> {

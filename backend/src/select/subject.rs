@@ -157,7 +157,11 @@ impl<'v> Values<'v> {
         let args = if op.is_leaf() { &[] } else { self.function.args(value) };
         let mut operands = [0, 1, 2].map(|index| args.get(index).copied().unwrap_or(value));
         // An instruction that overwrites an operand overwrites the first, which then needs a copy if it lives on.
-        if op.swapped() == Some(op) && self.lives_on(operands[0]) && !self.lives_on(operands[1]) {
+        if op.swapped() == Some(op)
+            && !op.is_typed_by_operand()
+            && self.lives_on(operands[0])
+            && !self.lives_on(operands[1])
+        {
             operands.swap(0, 1);
         }
         View {

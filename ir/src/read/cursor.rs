@@ -144,7 +144,9 @@ impl<'t> Cursor<'t> {
                     at += 1;
                     self.line += 1;
                 }
-                b';' => at = memchr::memchr2(b'\n', b'\r', &self.text[at..]).map_or(self.text.len(), |length| at + length),
+                b';' => {
+                    at = memchr::memchr2(b'\n', b'\r', &self.text[at..]).map_or(self.text.len(), |length| at + length)
+                }
                 b'/' if self.byte(at + 1) == b'*' => {
                     let Some(length) = memchr::memmem::find(&self.text[at + 2..], b"*/") else { break };
                     self.line += count_lines(&self.text[at..at + 2 + length]);

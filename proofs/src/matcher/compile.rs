@@ -210,7 +210,7 @@ pub(super) fn always_lowered(rule: &Rule) -> Vec<(Op, Type, Type)> {
 }
 
 /// Sorts the better of two rules first: by its cost less that of all it covers, then by how much it asks for.
-pub(super) fn rank(rule: &Rule) -> (i32, Reverse<i32>, Ordering, String) {
+pub(super) fn rank(rule: &Rule) -> (i32, Reverse<i32>, Ordering) {
     // In the units of `Form::cost`, where an addition is 2.
     let price = |trees: &[Tree]| {
         let mut total = 0;
@@ -247,5 +247,5 @@ pub(super) fn rank(rule: &Rule) -> (i32, Reverse<i32>, Ordering, String) {
         covered += saved;
         demands += asked;
     });
-    (cost - covered, Reverse(demands), ordering, rule.name.clone())
+    (cost - covered, Reverse(demands), ordering)
 }

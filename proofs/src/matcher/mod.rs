@@ -14,7 +14,7 @@ pub use apply::{Binding, Builder, Match};
 use compile::Candidate;
 use packed::Packed;
 
-use crate::{ClassId, Kind, Library, Rule};
+use crate::{ClassId, Kind, Library, Rule, Tree};
 
 pub(crate) const MAX_PATTERN_NODES: usize = 24;
 
@@ -145,7 +145,12 @@ impl RuleSet {
         }
         let ranks: Vec<_> = set.rules.iter().map(|rule| compile::rank(rule)).collect();
         for (root, mut list) in candidates {
-            list.sort_by_key(|candidate| &ranks[candidate.rule.0 as usize]);
+            // Among equals, keeping the operands in their order lets neighbouring branches share a comparison.
+            list.sort_by_key(|candidate| {
+                let rule = set.rule(candidate.rule);
+                let is_swapped = matches!(&rule.pattern, Tree::Operation(written) if Some(written.op) != root.op);
+                (ranks[candidate.rule.0 as usize], is_swapped, &rule.name)
+            });
             set.candidates.insert(root, list.into());
         }
         set

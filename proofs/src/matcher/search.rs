@@ -32,10 +32,10 @@ impl RuleSet {
                 }
             }
         }
-        if let Table::Class(_) = table {
-            for candidate in
-                self.candidates.get(&Root { table, op: None, principal: subject.ty(id) }).into_iter().flat_map(|list| list.iter())
-            {
+        if let Table::Class(_) = table
+            && let Some(candidates) = self.candidates.get(&Root { table, op: None, principal: subject.ty(id) })
+        {
+            for candidate in candidates.iter() {
                 Search { rules: self, subject, candidate, slots: &mut slots, found: &mut found }.test_from(0)?;
             }
         }

@@ -1,0 +1,31 @@
+; What rules may cover, and what they must leave alone.
+
+define i32 @scaled_load(ptr %base, i64 %index, i32 %x) {
+  %element = getelementptr [2 x i32], ptr %base, i64 %index, i64 1
+  %loaded = load i32, ptr %element
+  %sum = add i32 %x, %loaded
+  ret i32 %sum
+}
+
+; The load must not move past the store.
+define i32 @store_between(ptr %p, ptr %q, i32 %x) {
+  %loaded = load i32, ptr %p
+  store i32 0, ptr %q
+  %sum = add i32 %x, %loaded
+  ret i32 %sum
+}
+
+; The comparison is repeated for each user, so the load that it reads is not.
+define i32 @shared_compare(ptr %p, i32 %a, i32 %b) {
+  %loaded = load i32, ptr %p
+  %small = icmp ult i32 %loaded, 10
+  %first = select i1 %small, i32 %a, i32 %b
+  %second = select i1 %small, i32 %b, i32 7
+  %sum = sub i32 %first, %second
+  ret i32 %sum
+}
+
+define i32 @"a name\0Athat stays text"(i32 %x) {
+  %tenth = udiv i32 %x, 10
+  ret i32 %tenth
+}
