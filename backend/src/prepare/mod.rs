@@ -1,6 +1,7 @@
 //! The last changes to the IR, so that selection sees only what travels in registers.
 
 mod demote;
+mod forwarding;
 mod selectors;
 mod stack_arguments;
 mod tail_calls;
@@ -36,7 +37,9 @@ pub(crate) fn prepare(module: &Module, function: &mut Function, options: &Option
         checked.and_then(|()| isa.place(module, signature)).map_err(|cause| Error::new(line, cause))
     };
     let signature = global.signature().expect("a body belongs to a function");
-    let own = place(demoted(module, isa, signature).as_ref().unwrap_or(signature), global.line)?;
+    let demoted = demoted(module, isa, signature);
+    let own =
+        forwarding::add_registers(function, demoted.as_ref().unwrap_or(signature), |own| place(own, global.line))?;
     let mut prepared = Prepared {
         isa,
         own,

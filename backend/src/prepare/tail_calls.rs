@@ -19,9 +19,6 @@ pub(super) fn choose(
         let Detail::Call(site) = function[call].detail else { continue };
         let Some(placement) = &prepared.calls[site] else { continue };
         let chosen = match function.calls[site].tail {
-            Tail::Must if function.calls[site].signature.fixed.is_some() => {
-                return Err(Error::unsupported(function[call].origin.line, "a variadic `musttail` call"));
-            }
             Tail::Must if !prepared.own.preserved.is_empty() => {
                 let what = "a `musttail` call from a function that must keep its argument registers";
                 return Err(Error::unsupported(function[call].origin.line, what));

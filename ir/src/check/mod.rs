@@ -235,6 +235,11 @@ impl Checker<'_> {
             let returns_it = matches!(later, &[ret] if function[ret].op == Op::Ret
                 && function.args(ret).iter().all(|&value| value == inst || matches!(function[value].op, Op::Undef | Op::Poison)));
             require(returns_it, "a `musttail` call must be followed by a `ret` of its result")?;
+            let is_variadic = self.module.globals[function.id].signature().is_some_and(|own| own.fixed.is_some());
+            require(
+                is_variadic == signature.fixed.is_some(),
+                "a `musttail` call must be variadic just if its caller is",
+            )?;
         }
         match function.callee(inst).and_then(|callee| crate::intrinsic::stem(&self.module.globals[callee].name)) {
             Some(stem) => intrinsics::call(function, stem, signature.result.ty, site.arguments(function.args(inst))),

@@ -208,7 +208,8 @@ impl<'a> BodyPrinter<'a> {
             put!(out, " ({}{})", module.types.display_list(&types), ellipsis(true, types.len()));
         }
         let arguments = site.arguments(operands);
-        put!(out, " {}({})", self.operand(operands[0]), self.passed(&signature.params, arguments));
+        let rest = ellipsis(site.tail == Tail::Must && signature.fixed.is_some(), arguments.len());
+        put!(out, " {}({}{rest})", self.operand(operands[0]), self.passed(&signature.params, arguments));
         put!(out, "{}", attributes::of_function(module, signature.attrs));
         let mut bundled = &operands[1 + arguments.len()..];
         for (index, &(tag, count)) in site.bundles.iter().enumerate() {

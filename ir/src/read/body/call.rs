@@ -63,7 +63,7 @@ impl BodyReader<'_, '_> {
         }
         self.locals.operands.clear();
         self.locals.operands.push(callee);
-        let params = self.arguments()?;
+        let params = self.arguments(tail)?;
         let fixed = match stated {
             Some(stated) => self.fixed_arguments(stated, &params)?,
             None => None,
@@ -107,12 +107,14 @@ impl BodyReader<'_, '_> {
         Ok((self.function.add_leaf(Op::Symbol, Type::PTR, Detail::Symbol(Symbol::Global(global))), intrinsic))
     }
 
-    fn arguments(&mut self) -> Parsed<SmallVec<[Param; 4]>> {
+    fn arguments(&mut self, tail: Tail) -> Parsed<SmallVec<[Param; 4]>> {
         self.expect(b'(')?;
         let (mut params, mut first) = (SmallVec::new(), true);
         while self.has_item(&mut first, b')')? {
-            if self.eat_word("...") {
-                return Err(self.unsupported("a `musttail` call that passes on variable arguments"));
+            // Every variadic `musttail` call passes on its caller's variable arguments.
+            if tail == Tail::Must && self.eat_word("...") {
+                self.expect(b')')?;
+                break;
             }
             let param = Param { ty: self.parameter_type()?, attrs: self.attributes()? };
             let argument = self.argument(param.ty)?;
