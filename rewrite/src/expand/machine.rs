@@ -7,6 +7,8 @@ use super::Expander;
 use super::build::{Callee, as_integers};
 use super::intrinsic::Call;
 use super::libm::power_of_two;
+use super::neon::Neon;
+use super::sse::Sse;
 
 /// An `Op::ZExt` or `Op::SExt` in a variant says whether the lanes are signed.
 #[derive(Clone, Copy)]
@@ -42,18 +44,23 @@ pub(super) enum Machine {
     /// With the operation and the test of its overflow.
     Carry(Op, Op),
     ExtendedControl,
+    Neon(Neon),
+    Sse(Sse),
 }
 
 impl Machine {
     pub fn named(stem: &str, target: Target) -> Option<Self> {
         match target {
             Target::X86_64 => Self::x86(stem.strip_prefix("x86.")?),
-            Target::AArch64 => Self::neon(stem.strip_prefix("aarch64.neon.")?),
+            Target::AArch64 => {
+                let name = stem.strip_prefix("aarch64.neon.")?;
+                Self::neon(name).or_else(|| Neon::named(name).map(Self::Neon))
+            }
         }
     }
 
     fn x86(name: &str) -> Option<Self> {
-        let extensions = ["sse.", "sse2.", "ssse3.", "sse41.", "avx.", "avx2."];
+        let extensions = ["sse.", "sse2.", "sse3.", "ssse3.", "sse41.", "avx.", "avx2."];
         let name = extensions.iter().find_map(|extension| name.strip_prefix(extension)).unwrap_or(name);
         Some(match name.trim_end_matches(".128").trim_end_matches(".256") {
             "pshuf.b" => Self::ShuffleBytes,
@@ -68,13 +75,11 @@ impl Machine {
             "pslli.w" | "pslli.d" | "pslli.q" | "psll.w" | "psll.d" | "psll.q" => Self::Shift(Op::Shl),
             "psrli.w" | "psrli.d" | "psrli.q" | "psrl.w" | "psrl.d" | "psrl.q" => Self::Shift(Op::LShr),
             "psrai.w" | "psrai.d" | "psra.w" | "psra.d" => Self::Shift(Op::AShr),
-            "min.ps" | "min.pd" => Self::Choose(Op::FOlt),
-            "max.ps" | "max.pd" => Self::Choose(Op::FOgt),
-            "cvttps2dq" | "cvttss2si" | "cvttss2si64" | "cvttsd2si" | "cvttsd2si64" => Self::Truncate,
+            "cvttps2dq" | "cvtt.ps2dq" | "cvttss2si" | "cvttss2si64" | "cvttsd2si" | "cvttsd2si64" => Self::Truncate,
             "addcarry.32" | "addcarry.64" => Self::Carry(Op::Add, Op::UAddOverflow),
             "subborrow.32" | "subborrow.64" => Self::Carry(Op::Sub, Op::USubOverflow),
             "xgetbv" => Self::ExtendedControl,
-            _ => return None,
+            name => Self::Sse(Sse::named(name)?),
         })
     }
 
@@ -89,7 +94,6 @@ impl Machine {
             "faddp" => Self::Pairwise(Op::FAdd),
             "fmax" => Self::Lanewise(Op::Maximum),
             "fmin" => Self::Lanewise(Op::Minimum),
-            "urhadd" => Self::Average,
             _ => match name.strip_prefix(['s', 'u'])? {
                 "max" => Self::Lanewise(max),
                 "min" => Self::Lanewise(min),
@@ -110,12 +114,12 @@ impl Machine {
 }
 
 /// Whether a value of the type could fill a register.
-fn is_register(ty: Type) -> bool {
+pub(super) fn is_register(ty: Type) -> bool {
     matches!(ty.bits(), 32 | 64 | 128 | 256) && matches!(ty.element().bits(), 8 | 16 | 32 | 64)
 }
 
 /// The same lanes, twice as wide.
-fn doubled(ty: Type) -> Type {
+pub(super) fn doubled(ty: Type) -> Type {
     ty.with_element(Type::int(2 * ty.element().bits()))
 }
 
@@ -132,6 +136,8 @@ impl Expander<'_> {
                 Some(self.binary(Op::Or, low, high))
             }
             (Machine::Carry(op, test), &[carry, left, right]) => self.with_carry(call, op, test, [carry, left, right]),
+            (Machine::Neon(neon), _) => self.neon(call, neon),
+            (Machine::Sse(sse), _) => self.sse(call, sse),
             (_, args) if !args.iter().all(|&arg| is_register(self.ty(arg))) => None,
             (Machine::Lookup, &[ref tables @ .., indices]) => self.lookup(tables, indices),
             (Machine::Shift(op), &[value, count]) => self.shift_all(op, value, count),
@@ -141,7 +147,7 @@ impl Expander<'_> {
         }
     }
 
-    fn on_one(&mut self, result: Type, machine: Machine, vector: Value) -> Option<Value> {
+    pub(super) fn on_one(&mut self, result: Type, machine: Machine, vector: Value) -> Option<Value> {
         let (ty, lanes) = (self.ty(vector), self.lanes(vector));
         let is_summable = ty.element().is_int() && result.is_int();
         Some(match machine {
@@ -176,7 +182,7 @@ impl Expander<'_> {
         })
     }
 
-    fn on_two(&mut self, machine: Machine, left: Value, right: Value) -> Option<Value> {
+    pub(super) fn on_two(&mut self, machine: Machine, left: Value, right: Value) -> Option<Value> {
         let (ty, lanes) = (self.ty(left), self.lanes(left));
         let (bits, is_whole) = (ty.element().bits(), ty.is_vector() && ty.bits() >= 128);
         let takes_floats = match machine {
@@ -247,12 +253,12 @@ impl Expander<'_> {
         })
     }
 
-    fn widened(&mut self, op: Op, extend: Op, left: Value, right: Value) -> Value {
+    pub(super) fn widened(&mut self, op: Op, extend: Op, left: Value, right: Value) -> Value {
         let [left, right] = [left, right].map(|value| self.emit(extend, doubled(self.ty(value)), &[value]));
         self.binary(op, left, right)
     }
 
-    fn sum_of_neighbours(&mut self, vector: Value) -> Value {
+    pub(super) fn sum_of_neighbours(&mut self, vector: Value) -> Value {
         let lanes = self.lanes(vector);
         let [even, odd] = [0, 1].map(|first| self.pick(vector, (first..lanes).step_by(2)));
         self.binary(Op::Add, even, odd)
