@@ -100,7 +100,9 @@ impl<'t> Scanner<'t> {
                 return match self.cursor.peek_word() {
                     b"define" | b"declare" => Some(Kind::Function),
                     b"attributes" => Some(Kind::Attributes),
-                    b"source_filename" | b"module" => Some(Kind::Setting),
+                    b"source_filename" => Some(Kind::Setting),
+                    // A summary's entry may start with `module:`.
+                    b"module" if after_token() != b':' => Some(Kind::Setting),
                     b"target" if after_token() != b'(' => Some(Kind::Setting),
                     b"uselistorder" | b"uselistorder_bb" => Some(Kind::Ignored),
                     _ => None,
