@@ -138,6 +138,8 @@ impl Sequences for X86_64 {
             "llvm.x86.sse2.mfence" => "mfence",
             "llvm.x86.sse2.lfence" => "lfence",
             "llvm.x86.sse.sfence" => "sfence",
+            "llvm.x86.rdtsc.low" => "rdtsc",
+            "llvm.x86.rdtsc.high" => return Some((find("rdtsc", ""), 1)),
             "llvm.x86.xgetbv.low" => return Some((find("xgetbv", "o"), 0)),
             "llvm.x86.xgetbv.high" => return Some((find("xgetbv", "o"), 1)),
             _ => return None,

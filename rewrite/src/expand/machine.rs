@@ -4,6 +4,7 @@ use downright_ir::{Access, Align, Op, Shape, Type, Value};
 use downright_proofs::Target;
 
 use super::Expander;
+use super::bits::Bits;
 use super::build::{Callee, as_integers};
 use super::intrinsic::Call;
 use super::libm::power_of_two;
@@ -44,13 +45,21 @@ pub(super) enum Machine {
     /// With the operation and the test of its overflow.
     Carry(Op, Op),
     ExtendedControl,
+    TimeStamp,
+    Bits(Bits),
     Neon(Neon),
     Sse(Sse),
 }
 
 impl Machine {
     pub fn named(stem: &str, target: Target) -> Option<Self> {
+        if stem.starts_with(if target == Target::X86_64 { "x86." } else { "aarch64." })
+            && let Some(bits) = Bits::named(stem)
+        {
+            return Some(Self::Bits(bits));
+        }
         match target {
+            Target::X86_64 if stem == "readcyclecounter" => Some(Self::TimeStamp),
             Target::X86_64 => Self::x86(stem.strip_prefix("x86.")?),
             Target::AArch64 => {
                 let name = stem.strip_prefix("aarch64.neon.")?;
@@ -78,6 +87,7 @@ impl Machine {
             "cvttps2dq" | "cvtt.ps2dq" | "cvttss2si" | "cvttss2si64" | "cvttsd2si" | "cvttsd2si64" => Self::Truncate,
             "addcarry.32" | "addcarry.64" => Self::Carry(Op::Add, Op::UAddOverflow),
             "subborrow.32" | "subborrow.64" => Self::Carry(Op::Sub, Op::USubOverflow),
+            "rdtsc" => Self::TimeStamp,
             "xgetbv" => Self::ExtendedControl,
             name => Self::Sse(Sse::named(name)?),
         })
@@ -93,6 +103,8 @@ impl Machine {
             "addp" => Self::Pairwise(Op::Add),
             "faddp" => Self::Pairwise(Op::FAdd),
             "fmax" => Self::Lanewise(Op::Maximum),
+            "fmaxp" => Self::Pairwise(Op::Maximum),
+            "fminp" => Self::Pairwise(Op::Minimum),
             "fmin" => Self::Lanewise(Op::Minimum),
             _ => match name.strip_prefix(['s', 'u'])? {
                 "max" => Self::Lanewise(max),
@@ -128,14 +140,20 @@ impl Expander<'_> {
     pub(super) fn machine(&mut self, call: &Call, machine: Machine) -> Option<Value> {
         match (machine, &*call.args) {
             (Machine::ExtendedControl, &[register]) if self.ty(register) == Type::I32 => {
-                let [low, high] = ["llvm.x86.xgetbv.low", "llvm.x86.xgetbv.high"].map(|name| {
-                    let half = self.call(name, Callee::Ordered, Type::I32, &[register]);
-                    self.emit(Op::ZExt, Type::I64, &[half])
-                });
-                let high = self.with_constant(Op::Shl, high, 32);
-                Some(self.binary(Op::Or, low, high))
+                let halves = ["llvm.x86.xgetbv.low", "llvm.x86.xgetbv.high"]
+                    .map(|name| self.call(name, Callee::Ordered, Type::I32, &[register]));
+                Some(self.join_halves(halves))
             }
             (Machine::Carry(op, test), &[carry, left, right]) => self.with_carry(call, op, test, [carry, left, right]),
+            (Machine::TimeStamp, []) => {
+                // A call gives one register. If the high half moved on meanwhile, the low one has passed through 0.
+                let [before, low, high] = ["llvm.x86.rdtsc.high", "llvm.x86.rdtsc.low", "llvm.x86.rdtsc.high"]
+                    .map(|name| self.call(name, Callee::Ordered, Type::I32, &[]));
+                let (is_steady, zero) = (self.binary(Op::Eq, before, high), self.constant(Type::I32, 0));
+                let low = self.select(is_steady, low, zero);
+                Some(self.join_halves([low, high]))
+            }
+            (Machine::Bits(bits), _) => self.bits(call, bits),
             (Machine::Neon(neon), _) => self.neon(call, neon),
             (Machine::Sse(sse), _) => self.sse(call, sse),
             (_, args) if !args.iter().all(|&arg| is_register(self.ty(arg))) => None,
@@ -145,6 +163,12 @@ impl Expander<'_> {
             (_, &[left, right]) if self.ty(left) == self.ty(right) => self.on_two(machine, left, right),
             _ => None,
         }
+    }
+
+    fn join_halves(&mut self, halves: [Value; 2]) -> Value {
+        let [low, high] = halves.map(|half| self.emit(Op::ZExt, Type::I64, &[half]));
+        let high = self.with_constant(Op::Shl, high, 32);
+        self.binary(Op::Or, low, high)
     }
 
     pub(super) fn on_one(&mut self, result: Type, machine: Machine, vector: Value) -> Option<Value> {
@@ -212,7 +236,7 @@ impl Expander<'_> {
             }
             Machine::SumOfProducts if is_whole => {
                 let products = self.widened(Op::Mul, Op::SExt, left, right);
-                self.sum_of_neighbours(products)
+                self.on_neighbours(Op::Add, products)
             }
             Machine::Average => {
                 let sum = self.widened(Op::Add, Op::ZExt, left, right);
@@ -227,7 +251,7 @@ impl Expander<'_> {
             Machine::SumOfDistances if is_whole && bits == 8 => {
                 let distances = self.on_two(Machine::Distance(Op::UMax, Op::UMin), left, right)?;
                 let distances = self.emit(Op::ZExt, doubled(ty), &[distances]);
-                let sums = (0..3).fold(distances, |sums, _| self.sum_of_neighbours(sums));
+                let sums = (0..3).fold(distances, |sums, _| self.on_neighbours(Op::Add, sums));
                 self.emit(Op::ZExt, Type::vector(lanes / 8, Type::I64), &[sums])
             }
             Machine::Pack(extend) if is_whole && bits > 8 => {
@@ -258,10 +282,10 @@ impl Expander<'_> {
         self.binary(op, left, right)
     }
 
-    pub(super) fn sum_of_neighbours(&mut self, vector: Value) -> Value {
+    pub(super) fn on_neighbours(&mut self, op: Op, vector: Value) -> Value {
         let lanes = self.lanes(vector);
         let [even, odd] = [0, 1].map(|first| self.pick(vector, (first..lanes).step_by(2)));
-        self.binary(Op::Add, even, odd)
+        self.binary(op, even, odd)
     }
 
     /// The count is an `i32`, or the low 64 bits of a vector.

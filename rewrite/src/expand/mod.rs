@@ -7,6 +7,7 @@
 
 mod alloca;
 mod atomic;
+mod bits;
 mod build;
 mod constrained;
 mod float;

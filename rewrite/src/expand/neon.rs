@@ -38,7 +38,7 @@ pub(super) enum Neon {
     Narrow(Fit),
     /// By the signed low byte of each lane: to the left, or to the right if it is negative.
     Shift(Fit),
-    /// The high half of twice the product.
+    /// The high half of twice the product, with one lane of the second operand if there is a third.
     DoubledHigh(Fit),
     DoubledProduct,
     SumOfPairs(Op),
@@ -46,6 +46,9 @@ pub(super) enum Neon {
     Insert(Op),
     /// With the rounding, and the saturating cast.
     ToInteger(Option<Op>, Op),
+    /// On neighbouring floats, until one is left.
+    Across(Op),
+    FloatDistance,
     Load(usize, Layout),
     Store(usize, Layout),
 }
@@ -86,9 +89,13 @@ impl Neon {
             "xtun" | "shrun" => Self::Narrow(to_unsigned),
             "shl" => Self::Shift(fit),
             "shlu" => Self::Shift(to_unsigned),
-            "dmulh" => Self::DoubledHigh(fit),
+            "dmulh" | "dmulh.lane" | "dmulh.laneq" => Self::DoubledHigh(fit),
             "dmull" | "dmulls.scalar" => Self::DoubledProduct,
             "addlp" => Self::SumOfPairs(extend),
+            "faddv" => Self::Across(Op::FAdd),
+            "fmaxv" => Self::Across(Op::Maximum),
+            "fminv" => Self::Across(Op::Minimum),
+            "fabd" => Self::FloatDistance,
             "vsli" => Self::Insert(Op::Shl),
             "vsri" => Self::Insert(Op::LShr),
             _ => return None,
@@ -115,6 +122,20 @@ impl Expander<'_> {
             (Neon::Load(count, layout), _) => self.load_structure(call, count, layout),
             (Neon::Store(count, layout), _) => self.store_structure(call, count, layout),
             (_, &[first, ..]) if !is_register(call.ty) || !is_register(self.ty(first)) => None,
+            (Neon::Across(op), &[mut vector])
+                if self.ty(vector).is_vector() && self.ty(vector).element().is_float() =>
+            {
+                while self.lanes(vector) > 1 {
+                    vector = self.on_neighbours(op, vector);
+                }
+                Some(self.lane(vector, 0))
+            }
+            (Neon::FloatDistance, &[left, right])
+                if call.ty.element().is_float() && self.has_types(call, call.ty, &[call.ty; 2]) =>
+            {
+                let difference = self.binary(Op::FSub, left, right);
+                Some(self.emit(Op::FAbs, call.ty, &[difference]))
+            }
             _ if !call.ty.element().is_int() => None,
             (Neon::ToInteger(rounding, cast), &[value]) => {
                 let ty = self.ty(value);
@@ -142,7 +163,7 @@ impl Expander<'_> {
             }
             (Neon::SumOfPairs(extend), []) if ty.lanes().is_some_and(|lanes| lanes % 2 == 0) => {
                 let lanes = self.emit(extend, wide, &[first]);
-                self.sum_of_neighbours(lanes)
+                self.on_neighbours(Op::Add, lanes)
             }
             (Neon::Narrow(fit), [] | [_]) if doubled(result) == ty => {
                 let count = rest.first().map_or(Some(0), |&count| self.function.constant(count))?;
@@ -160,6 +181,12 @@ impl Expander<'_> {
                 let gap = !(if op == Op::Shl { ones << count } else { ones >> count }) & ones;
                 let (kept, shifted) = (self.with_constant(Op::And, first, gap), self.with_constant(op, second, count));
                 self.binary(Op::Or, kept, shifted)
+            }
+            (Neon::DoubledHigh(_), &[vector, lane]) => {
+                let (lanes, available) = (ty.lanes()?, self.ty(vector).lanes()?);
+                let lane = self.function.constant(lane).filter(|&lane| lane < available.into())? as u32;
+                let second = self.pick(vector, (0..lanes).map(|_| lane));
+                self.exactly(result, neon, first, &[second])?
             }
             (_, &[second]) if self.ty(second) != ty => return None,
             (Neon::Halve(op, fit), &[second]) => {

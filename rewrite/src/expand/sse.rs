@@ -220,9 +220,8 @@ impl Expander<'_> {
             (Sse::SumOfByteProducts, []) => {
                 let (left, right) =
                     (self.emit(Op::ZExt, doubled(ty), &[first]), self.emit(Op::SExt, doubled(ty), &[second]));
-                let (products, lanes) = (self.binary(Op::Mul, left, right), self.lanes(first));
-                let [even, odd] = [0, 1].map(|start| self.pick(products, (start..lanes).step_by(2)));
-                self.binary(Op::SAddSat, even, odd)
+                let products = self.binary(Op::Mul, left, right);
+                self.on_neighbours(Op::SAddSat, products)
             }
             (Sse::RoundedProduct, []) => {
                 let product = self.widened(Op::Mul, Op::SExt, first, second);

@@ -1,5 +1,6 @@
 // flags: -fno-strict-aliasing
-// flags.x86_64: -mavx2
+// flags.x86_64: -march=x86-64-v3 -ffp-contract=off
+// flags.aarch64: -march=armv8-a+crc
 // Intrinsics that round, saturate, compare and interleave. Each target's hash is what its own instructions give.
 #include <stdint.h>
 #include <stdio.h>
@@ -22,8 +23,8 @@ __attribute__((noinline)) static void mix(const void *bytes, size_t size) {
 #define TWO(name, type) MIX(name(A(type), B(type)))
 
 #ifdef __x86_64__
-#include <immintrin.h>
-#define EXPECTED 0xe7cd75cf2965a78f
+#include <x86intrin.h>
+#define EXPECTED 0x18d0f89ad4c65ca4
 
 static void integers(void) {
     TWO(_mm_hadd_epi32, __m128i) TWO(_mm256_hsubs_epi16, __m256i) TWO(_mm_hadds_epi16, __m128i)
@@ -34,6 +35,9 @@ static void integers(void) {
     MIX(_mm_blendv_epi8(A(__m128i), B(__m128i), *(__m128i *)(a + 16)))
     MIX(_mm_blendv_ps(A(__m128), B(__m128), *(__m128 *)(a + 16)))
     STORE(_mm_maskmoveu_si128(A(__m128i), B(__m128i), (char *)c + 1)) _mm_sfence();
+    TWO(_mm_crc32_u8, uint32_t) TWO(_mm_crc32_u16, uint32_t) TWO(_mm_crc32_u32, uint32_t) TWO(_mm_crc32_u64, uint64_t)
+    TWO(_bzhi_u32, uint32_t) TWO(_bzhi_u64, uint64_t) TWO(__bextr_u32, uint32_t) TWO(__bextr_u64, uint64_t)
+    MIX(__rdtsc() != 0 && __builtin_readcyclecounter() != 0)
 }
 
 #define COMPARE(n) MIX(_mm_cmp_ps(A(__m128), B(__m128), n)) MIX(_mm_cmp_sd(A(__m128d), B(__m128d), n + 17))
@@ -50,8 +54,9 @@ static void floats(void) {
     TWO(_mm256_hadd_ps, __m256) TWO(_mm_hsub_ps, __m128)
 }
 #else
+#include <arm_acle.h>
 #include <arm_neon.h>
-#define EXPECTED 0xe3c132f93adccc1f
+#define EXPECTED 0xa6b2c68c941557dc
 
 #define SHIFT(name, type, counts) MIX(name(A(type), B(counts)))
 static void integers(void) {
@@ -65,6 +70,8 @@ static void integers(void) {
     SHIFT(vshl_u16, uint16x4_t, int16x4_t) SHIFT(vqrshl_u8, uint8x8_t, int8x8_t) SHIFT(vrshlq_u64, uint64x2_t, int64x2_t)
     MIX(vsri_n_u8(A(uint8x8_t), B(uint8x8_t), 3)) MIX(vsri_n_u8(A(uint8x8_t), B(uint8x8_t), 8))
     MIX(vsliq_n_u64(A(uint64x2_t), B(uint64x2_t), 13))
+    MIX(vqdmulhq_lane_s16(A(int16x8_t), B(int16x4_t), 3)) MIX(vqrdmulh_laneq_s32(A(int32x2_t), B(int32x4_t), 2))
+    TWO(__crc32b, uint32_t) TWO(__crc32ch, uint32_t) TWO(__crc32w, uint32_t) TWO(__crc32cd, uint64_t)
     MIX(vld3_u8(a)) MIX(vld2q_f32((float *)a)) MIX(vld1_u16_x3((uint16_t *)a)) MIX(vld4_dup_u16((uint16_t *)a))
     MIX(vld2_lane_u16((uint16_t *)b, A(uint16x4x2_t), 2))
     STORE(vst4_u8(c, A(uint8x8x4_t))) STORE(vst1q_u32_x2((uint32_t *)c, B(uint32x4x2_t)))
@@ -74,6 +81,7 @@ static void integers(void) {
 static void floats(void) {
     ONE(vcvtq_s32_f32, float32x4_t) ONE(vcvtnq_s32_f32, float32x4_t) ONE(vcvtaq_u32_f32, float32x4_t)
     ONE(vcvtmq_s64_f64, float64x2_t) ONE(vcvtps_u32_f32, float)
+    ONE(vaddvq_f32, float32x4_t) ONE(vmaxvq_f32, float32x4_t) TWO(vpmin_f32, float32x2_t) TWO(vabdq_f32, float32x4_t)
 }
 #endif
 

@@ -48,6 +48,9 @@ fn intrinsics_of_any_types_are_expanded_or_refused() {
         aarch64.neon.umull vector.reverse vector.extract vector.interleave2 vector.deinterleave2 frexp sincos \
         eh.dwarf.cfa get.rounding experimental.constrained.fadd experimental.constrained.fptoui \
         experimental.constrained.uitofp experimental.constrained.ldexp experimental.constrained.lrint \
+        x86.sse.cmp.ps x86.sse2.cvtps2dq x86.sse41.round.ps x86.sse3.hadd.ps x86.ssse3.pmadd.ub.sw.128 x86.avx2.permd \
+        x86.sse42.crc32.32.8 x86.bmi.bextr.32 aarch64.neon.sqrshrn aarch64.neon.urshl aarch64.neon.uaddlp \
+        aarch64.neon.faddv aarch64.neon.fcvtns aarch64.neon.ld2 aarch64.neon.st2 \
         convert.to.fp16 experimental.cttz.elts";
     let types =
         ["i32", "ptr", "double", "<16 x i8>", "<8 x i16>", "<4 x float>", "<2 x ptr>", "<3 x i1>", "{ i8, i8 }"];

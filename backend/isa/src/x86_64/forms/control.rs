@@ -37,6 +37,7 @@ pub fn add(table: &mut Table) {
     table.entry(&["pause"], Opcode::new(0x90).prefix(0xf3), &[]);
     let args = [Arg::hidden(RAX, 32).written(), Arg::hidden(RDX, 32).written(), Arg::hidden(RCX, 32)];
     table.entry(&["xgetbv"], Opcode::new(0x0f01d0), &args);
+    table.entry(&["rdtsc"], Opcode::new(0x0f31), &args[..2]);
     table.entry(&["nop"], Opcode::new(0x90), &[Arg::new(Kind::Imm(&NOP_LENGTH), Site::Length, 8)]);
     let reg = Arg::reg(64);
     table.entry(&["push"], Opcode::new(0x50), &[reg.at(Site::Opcode)]);
