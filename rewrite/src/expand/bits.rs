@@ -17,6 +17,12 @@ pub(super) enum Bits {
     KeepLow,
     /// `bextr`.
     Field,
+    /// `pext`.
+    Gather,
+    /// `pdep`.
+    Scatter,
+    /// `pmull64`, or `pclmulqdq` with its choice of halves.
+    CarrylessProduct,
 }
 
 impl Bits {
@@ -25,6 +31,9 @@ impl Bits {
             let (polynomial, size) = rest.strip_prefix('c').map_or((IEEE, rest), |size| (CASTAGNOLI, size));
             return Some(Self::Checksum(polynomial, 8 << ["b", "h", "w", "x"].iter().position(|&name| name == size)?));
         }
+        if matches!(stem, "aarch64.neon.pmull64" | "x86.pclmulqdq") {
+            return Some(Self::CarrylessProduct);
+        }
         Some(match stem.strip_prefix("x86.")? {
             "sse42.crc32.32.8" => Self::Checksum(CASTAGNOLI, 8),
             "sse42.crc32.32.16" => Self::Checksum(CASTAGNOLI, 16),
@@ -32,6 +41,8 @@ impl Bits {
             "sse42.crc32.64.64" => Self::Checksum(CASTAGNOLI, 64),
             "bmi.bzhi.32" | "bmi.bzhi.64" => Self::KeepLow,
             "bmi.bextr.32" | "bmi.bextr.64" => Self::Field,
+            "bmi.pext.32" | "bmi.pext.64" => Self::Gather,
+            "bmi.pdep.32" | "bmi.pdep.64" => Self::Scatter,
             _ => return None,
         })
     }
@@ -40,6 +51,9 @@ impl Bits {
 impl Expander<'_> {
     /// `None` if the call has the wrong types.
     pub(super) fn bits(&mut self, call: &Call, bits: Bits) -> Option<Value> {
+        if let Bits::CarrylessProduct = bits {
+            return self.carryless_product(call);
+        }
         let (ty, &[first, second]) = (call.ty, &*call.args) else { return None };
         if !matches!(ty, Type::I32 | Type::I64) || self.ty(first) != ty || !self.ty(second).is_int() {
             return None;
@@ -68,7 +82,47 @@ impl Expander<'_> {
                     (self.select(is_within, shifted, zero), self.with_constant(Op::LShr, second, 8));
                 self.keep_low(shifted, length)
             }
+            Bits::Gather | Bits::Scatter => {
+                // `packed` counts the mask's bits so far.
+                let zero = self.constant(ty, 0);
+                let (mut result, mut packed) = (zero, zero);
+                for position in 0..ty.bits() {
+                    let spread = self.constant(ty, position.into());
+                    let (from, to) = if let Bits::Gather = bits { (spread, packed) } else { (packed, spread) };
+                    let (wanted, bit) = (self.bit(second, spread), self.bit(first, from));
+                    let bit = self.binary(Op::And, bit, wanted);
+                    let bit = self.binary(Op::Shl, bit, to);
+                    (result, packed) = (self.binary(Op::Or, result, bit), self.binary(Op::Add, packed, wanted));
+                }
+                result
+            }
+            Bits::CarrylessProduct => return None,
         })
+    }
+
+    fn bit(&mut self, value: Value, position: Value) -> Value {
+        let shifted = self.binary(Op::LShr, value, position);
+        self.with_constant(Op::And, shifted, 1)
+    }
+
+    fn carryless_product(&mut self, call: &Call) -> Option<Value> {
+        let (pair, bytes) = (Type::vector(2, Type::I64), Type::vector(16, Type::I8));
+        let (left, right) = match *call.args {
+            [left, right] if self.has_types(call, bytes, &[Type::I64; 2]) => (left, right),
+            [left, right, halves] if self.has_types(call, pair, &[pair, pair, Type::I8]) => {
+                let halves = self.function.constant(halves)? as u32;
+                (self.lane(left, halves & 1), self.lane(right, halves >> 4 & 1))
+            }
+            _ => return None,
+        };
+        let (left, zero) = (self.emit(Op::ZExt, Type::I128, &[left]), self.constant(Type::I128, 0));
+        let product = (0..64).fold(zero, |product, position| {
+            let bit = self.with_constant(Op::And, right, 1 << position);
+            let (is_set, shifted) = (self.with_constant(Op::Ne, bit, 0), self.with_constant(Op::Shl, left, position));
+            let term = self.select(is_set, shifted, zero);
+            self.binary(Op::Xor, product, term)
+        });
+        Some(self.emit(Op::Bitcast, call.ty, &[product]))
     }
 
     /// As many of the value's low bits as the low byte of `count` says.

@@ -84,7 +84,8 @@ impl Machine {
             "pslli.w" | "pslli.d" | "pslli.q" | "psll.w" | "psll.d" | "psll.q" => Self::Shift(Op::Shl),
             "psrli.w" | "psrli.d" | "psrli.q" | "psrl.w" | "psrl.d" | "psrl.q" => Self::Shift(Op::LShr),
             "psrai.w" | "psrai.d" | "psra.w" | "psra.d" => Self::Shift(Op::AShr),
-            "cvttps2dq" | "cvtt.ps2dq" | "cvttss2si" | "cvttss2si64" | "cvttsd2si" | "cvttsd2si64" => Self::Truncate,
+            "cvttps2dq" | "cvttpd2dq" | "cvtt.pd2dq" | "cvtt.ps2dq" | "cvttss2si" | "cvttss2si64" | "cvttsd2si"
+            | "cvttsd2si64" => Self::Truncate,
             "addcarry.32" | "addcarry.64" => Self::Carry(Op::Add, Op::UAddOverflow),
             "subborrow.32" | "subborrow.64" => Self::Carry(Op::Sub, Op::USubOverflow),
             "rdtsc" => Self::TimeStamp,
@@ -188,6 +189,11 @@ impl Expander<'_> {
                 let signs = self.with_constant(Op::Slt, integers, 0);
                 let signs = self.emit(Op::Bitcast, Type::int(lanes), &[signs]);
                 self.resize(Op::ZExt, signs, Type::I32)
+            }
+            Machine::Truncate if lanes == 2 && result == Type::vector(4, Type::I32) => {
+                let pair = Type::vector(2, Type::I32);
+                let (low, zero) = (self.on_one(pair, machine, vector)?, self.constant(pair, 0));
+                self.shuffle(low, zero, 0..4)
             }
             Machine::Truncate if matches!(ty.element(), Type::FLOAT | Type::DOUBLE) && is_register(result) => {
                 let value = if result.is_vector() { vector } else { self.lane(vector, 0) };

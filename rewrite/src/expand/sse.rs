@@ -71,7 +71,7 @@ impl Sse {
     /// From a name with no extension before it or width after it.
     pub fn named(name: &str) -> Option<Self> {
         Some(match name.split_once('.').map_or(name, |(operation, _)| operation) {
-            "cvt" if name == "cvt.ps2dq" => Self::ToInteger,
+            "cvt" if matches!(name, "cvt.ps2dq" | "cvt.pd2dq") => Self::ToInteger,
             "cmp" => Self::Compare,
             "comieq" | "ucomieq" => Self::Test(Op::FOeq),
             "comineq" | "ucomineq" => Self::Test(Op::FUne),
@@ -82,7 +82,7 @@ impl Sse {
             "min" => Self::Choose(Op::FOlt),
             "max" => Self::Choose(Op::FOgt),
             "round" => Self::Round,
-            "cvtps2dq" | "cvtss2si" | "cvtss2si64" | "cvtsd2si" | "cvtsd2si64" => Self::ToInteger,
+            "cvtps2dq" | "cvtpd2dq" | "cvtss2si" | "cvtss2si64" | "cvtsd2si" | "cvtsd2si64" => Self::ToInteger,
             "cvtpd2ps" | "cvtsd2ss" => Self::ToFloat,
             "hadd" => Self::Horizontal(Op::FAdd),
             "hsub" => Self::Horizontal(Op::FSub),
@@ -113,7 +113,7 @@ impl Expander<'_> {
     pub(super) fn sse(&mut self, call: &Call, sse: Sse) -> Option<Value> {
         let first = *call.args.first()?;
         let ty = self.ty(first);
-        if !ty.is_vector() || !is_register(ty) || ty.bits() < 128 || ty.element().is_pointer() {
+        if !ty.is_vector() || !is_register(ty) || ty.bits() < 128 || !(ty.element().is_int() || has_floats(ty)) {
             return None;
         }
         let value = match (sse, &call.args[1..]) {

@@ -1,6 +1,6 @@
 // flags: -fno-strict-aliasing
-// flags.x86_64: -march=x86-64-v3 -ffp-contract=off
-// flags.aarch64: -march=armv8-a+crc
+// flags.x86_64: -march=x86-64-v3 -mpclmul -ffp-contract=off
+// flags.aarch64: -march=armv8-a+crc+aes
 // Intrinsics that round, saturate, compare and interleave. Each target's hash is what its own instructions give.
 #include <stdint.h>
 #include <stdio.h>
@@ -24,7 +24,7 @@ __attribute__((noinline)) static void mix(const void *bytes, size_t size) {
 
 #ifdef __x86_64__
 #include <x86intrin.h>
-#define EXPECTED 0x18d0f89ad4c65ca4
+#define EXPECTED 0x56c1c31cc96ca82f
 
 static void integers(void) {
     TWO(_mm_hadd_epi32, __m128i) TWO(_mm256_hsubs_epi16, __m256i) TWO(_mm_hadds_epi16, __m128i)
@@ -37,6 +37,7 @@ static void integers(void) {
     STORE(_mm_maskmoveu_si128(A(__m128i), B(__m128i), (char *)c + 1)) _mm_sfence();
     TWO(_mm_crc32_u8, uint32_t) TWO(_mm_crc32_u16, uint32_t) TWO(_mm_crc32_u32, uint32_t) TWO(_mm_crc32_u64, uint64_t)
     TWO(_bzhi_u32, uint32_t) TWO(_bzhi_u64, uint64_t) TWO(__bextr_u32, uint32_t) TWO(__bextr_u64, uint64_t)
+    TWO(_pext_u32, uint32_t) TWO(_pdep_u64, uint64_t) MIX(_mm_clmulepi64_si128(A(__m128i), B(__m128i), 0x10))
     MIX(__rdtsc() != 0 && __builtin_readcyclecounter() != 0)
 }
 
@@ -48,6 +49,7 @@ static void floats(void) {
     TWO(_mm_comigt_sd, __m128d) TWO(_mm_ucomige_sd, __m128d) TWO(_mm_max_ss, __m128) TWO(_mm_min_sd, __m128d)
     ONE(_mm_cvtps_epi32, __m128) ONE(_mm256_cvtps_epi32, __m256) ONE(_mm256_cvttps_epi32, __m256)
     ONE(_mm_cvtss_si32, __m128) ONE(_mm_cvtsd_si32, __m128d) ONE(_mm_cvtsd_si64, __m128d)
+    ONE(_mm_cvtpd_epi32, __m128d) ONE(_mm_cvttpd_epi32, __m128d) ONE(_mm256_cvtpd_epi32, __m256d)
     ONE(_mm_cvtpd_ps, __m128d) MIX(_mm_cvtsd_ss(A(__m128), B(__m128d)))
     ONE(_mm_floor_ps, __m128) TWO(_mm_ceil_ss, __m128) MIX(_mm_round_pd(A(__m128d), 11))
     MIX(_mm_round_ps(A(__m128), 8)) MIX(_mm_round_ps(A(__m128), 4))
@@ -56,7 +58,7 @@ static void floats(void) {
 #else
 #include <arm_acle.h>
 #include <arm_neon.h>
-#define EXPECTED 0xa6b2c68c941557dc
+#define EXPECTED 0x9f7ae110dba2e267
 
 #define SHIFT(name, type, counts) MIX(name(A(type), B(counts)))
 static void integers(void) {
@@ -72,6 +74,7 @@ static void integers(void) {
     MIX(vsliq_n_u64(A(uint64x2_t), B(uint64x2_t), 13))
     MIX(vqdmulhq_lane_s16(A(int16x8_t), B(int16x4_t), 3)) MIX(vqrdmulh_laneq_s32(A(int32x2_t), B(int32x4_t), 2))
     TWO(__crc32b, uint32_t) TWO(__crc32ch, uint32_t) TWO(__crc32w, uint32_t) TWO(__crc32cd, uint64_t)
+    TWO(vmull_p64, poly64_t)
     MIX(vld3_u8(a)) MIX(vld2q_f32((float *)a)) MIX(vld1_u16_x3((uint16_t *)a)) MIX(vld4_dup_u16((uint16_t *)a))
     MIX(vld2_lane_u16((uint16_t *)b, A(uint16x4x2_t), 2))
     STORE(vst4_u8(c, A(uint8x8x4_t))) STORE(vst1q_u32_x2((uint32_t *)c, B(uint32x4x2_t)))
