@@ -29,3 +29,19 @@ define i32 @"a name\0Athat stays text"(i32 %x) {
   %tenth = udiv i32 %x, 10
   ret i32 %tenth
 }
+
+declare void @llvm.fake.use(...)
+declare void @work()
+
+; A retained value is computed, and kept across the call, though nothing reads it.
+define void @retained(i32 %x) {
+  %kept = mul i32 %x, %x
+  call void @work()
+  call void (...) @llvm.fake.use(i32 %kept)
+  ret void
+}
+
+define i32 @at_zero() null_pointer_is_valid {
+  %loaded = load i32, ptr null
+  ret i32 %loaded
+}
