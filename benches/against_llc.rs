@@ -86,7 +86,7 @@ fn main() -> Fallible<()> {
     let flag = format!("-O{}", level.to_possible_value().ok_or("the level has no name")?.get_name());
     let folder = tempfile::tempdir()?;
     let [ours, theirs] = ["ours.o", "theirs.o"].map(|name| folder.path().join(name));
-    println!("| Module | llc | Command | Library | Speed-up | Memory | Code size | Run time |\n{}|", "|---".repeat(8));
+    let mut rows = Vec::new();
     for module in &modules {
         let [mut downright, mut llc] = [env!("CARGO_BIN_EXE_downright"), "llc-22"].map(Command::new);
         downright.args(["compile", "-j1", &flag]).arg(module).arg("-o").arg(&ours);
@@ -99,14 +99,19 @@ fn main() -> Fallible<()> {
             }
             None => String::new(),
         };
+        rows.push((module, fast, slow, code_bytes(&ours)? as f64 / code_bytes(&theirs)? as f64, run_time));
+    }
+
+    // A child's peak memory starts from this process's, so nothing large is done here until the children have run.
+    println!("| Module | llc | Command | Library | Speed-up | Memory | Code size | Run time |\n{}|", "|---".repeat(8));
+    for (module, fast, slow, size, run_time) in rows {
         let [llc, command, library] =
             [slow.cpu, fast.cpu, in_process(module, level)?].map(|time| time.as_secs_f64() * 1e3);
         println!(
-            "| {} | {llc:.1} ms | {command:.1} ms | {library:.1} ms | {:.1} | {:.2} | {:.2} | {run_time} |",
+            "| {} | {llc:.1} ms | {command:.1} ms | {library:.1} ms | {:.1} | {:.2} | {size:.2} | {run_time} |",
             module.file_stem().unwrap_or_default().display(),
             llc / command,
             fast.peak_bytes as f64 / slow.peak_bytes as f64,
-            code_bytes(&ours)? as f64 / code_bytes(&theirs)? as f64,
         );
     }
     Ok(())
