@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 
 use downright_backend::{self as backend, Hardening, Listing, ObjectOptions};
 use downright_ir::print::{self, Definition};
-use downright_ir::{Attribute, Error, Function, GlobalId, Module, Source};
+use downright_ir::{Attribute, Error, Function, Global, GlobalId, Module, Source};
 use downright_proofs::RuleSet;
 use downright_rewrite::{self as rewrite, ExpandOptions};
 use rayon::prelude::*;
@@ -83,9 +83,10 @@ impl Compiler<'_> {
     ) -> Result<Vec<T>, Error> {
         let module = self.source.module();
         let emitted = module.globals.iter().filter(|(_, global)| global.is_emitted());
-        let functions: Vec<_> = emitted.filter_map(|(id, global)| Some((id, global.signature()?.attrs))).collect();
-        let run = |&(id, attrs): &(GlobalId, _)| {
-            let optimise = self.options.level == Level::O2 && !module.attributes(attrs).has(Attribute::OPTNONE);
+        let functions: Vec<_> = emitted.filter(|(_, global)| global.signature().is_some()).collect();
+        let run = |&(id, global): &(GlobalId, &Global)| {
+            let optimise =
+                self.options.level == Level::O2 && !module.function_attributes(global).has(Attribute::OPTNONE);
             finish(self.lower(id, optimise)?, &backend::Options { target: self.target, rules: self.rules, optimise })
         };
 

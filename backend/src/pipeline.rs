@@ -42,7 +42,7 @@ fn run(
     listing: Option<Listing>,
 ) -> Result<(Emitted, Option<String>), Error> {
     let (isa, sequences) = (options.target.isa(), target::sequences(options.target));
-    let attributes = prepare::function_attributes(module, &function);
+    let attributes = module.function_attributes(&module.globals[function.id]);
     let small = attributes.has(Attribute::OPTSIZE | Attribute::MINSIZE);
     let hardening = Hardening::of(module, function.id, options.target)?;
 

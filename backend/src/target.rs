@@ -126,7 +126,7 @@ pub(crate) trait Sequences: Sync {
     fn allocate(&self, out: &mut Assembler, to: Reg, temporary: Reg, bytes: Reg, frame: &Frame);
 
     /// The instruction for an intrinsic that computes nothing that the IR could, and which of its outputs is the
-    /// result: `llvm.trap`, `llvm.debugtrap`, `llvm.stackguard`, `llvm.thread.pointer`, and the target's own. Its
+    /// result: by stem, `trap`, `debugtrap`, `stackguard`, `thread.pointer`, and the target's own. Its
     /// inputs are the call's first arguments: a register field takes one in a register, and an immediate a constant.
     fn intrinsic(&self, name: &str) -> Option<(FormId, usize)>;
 

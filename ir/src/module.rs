@@ -61,6 +61,11 @@ impl Module {
         self.attribute_sets.get(attrs.0)
     }
 
+    /// The attributes of a function as a whole. Any other global has none.
+    pub fn function_attributes(&self, global: &Global) -> &AttributeSet {
+        self.attributes(global.signature().map(|signature| signature.attrs).unwrap_or_default())
+    }
+
     pub fn intern_attributes(&self, set: &AttributeSet) -> Attrs {
         Attrs(self.attribute_sets.intern(set))
     }

@@ -174,11 +174,11 @@ impl Sequences for Forms {
 
     fn intrinsic(&self, name: &str) -> Option<(FormId, usize)> {
         let form = match name {
-            "llvm.trap" => self.trap,
-            "llvm.debugtrap" => self.debug_trap,
-            "llvm.thread.pointer" => self.thread_pointer,
+            "trap" => self.trap,
+            "debugtrap" => self.debug_trap,
+            "thread.pointer" => self.thread_pointer,
             // Every option of the barrier acts as the one that is defined.
-            "llvm.aarch64.isb" => self.isb,
+            "aarch64.isb" => self.isb,
             _ => return None,
         };
         Some((form, 0))

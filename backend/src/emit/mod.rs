@@ -245,7 +245,7 @@ impl Emitter<'_> {
                 }
                 self.leave(out, |out| sequences.ret(out));
             }
-            (Kind::Unreachable, _) => out.inst(sequences.intrinsic("llvm.trap").expect("every target can trap").0, &[]),
+            (Kind::Unreachable, _) => out.inst(sequences.intrinsic("trap").expect("every target can trap").0, &[]),
             (Kind::Move | Kind::Entry | Kind::Retain, _) => {}
             (kind, _) => unreachable!("{kind:?} has other operands, or is a branch"),
         }

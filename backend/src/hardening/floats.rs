@@ -21,7 +21,7 @@ fn switch(attributes: &AttributeSet) -> Option<&str> {
 
 pub(crate) fn check_float_use(module: &Module, function: &Compiled, target: Target) -> Result<(), Error> {
     let global = &module.globals[function.id];
-    match global.signature().and_then(|signature| switch(module.attributes(signature.attrs))) {
+    match switch(module.function_attributes(global)) {
         Some(switch) if holds_float(module, global.ty) || uses_float_registers(function, target) => Err(
             Error::unsupported(global.line, format_args!("code that needs float or vector registers under `{switch}`")),
         ),

@@ -34,7 +34,7 @@ impl Hardening {
     /// Also refuses a function that asks for a protection or an ABI that is not implemented.
     pub fn of(module: &Module, function: GlobalId, target: Target) -> Result<Self, Error> {
         let global = &module.globals[function];
-        let attributes = module.attributes(global.signature().map(|signature| signature.attrs).unwrap_or_default());
+        let attributes = module.function_attributes(global);
         refused::check_function(module, global, attributes)?;
         let (mark_targets, sign_return) = match target {
             Target::X86_64 => (flag(module, "cf-protection-branch") != 0, Signing::Never),

@@ -86,7 +86,7 @@ impl<'m> Object<'m> {
 
     /// The section that a global asks for.
     pub(super) fn stated_section(&self, global: &'m Global) -> Option<&'m [u8]> {
-        let by_pragma = || self.module.attributes(global.signature()?.attrs).string("implicit-section-name");
+        let by_pragma = || self.module.function_attributes(global).string("implicit-section-name");
         global.section.as_deref().or_else(|| by_pragma().map(str::as_bytes))
     }
 

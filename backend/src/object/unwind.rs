@@ -99,8 +99,7 @@ impl Object<'_> {
     }
 
     fn needs_unwind_table(&self, function: &Compiled) -> bool {
-        let signature = self.module.globals[function.id].signature();
-        let attributes = self.module.attributes(signature.map(|signature| signature.attrs).unwrap_or_default());
+        let attributes = self.module.function_attributes(&self.module.globals[function.id]);
         attributes.has(Attribute::UWTABLE)
             || !attributes.has(Attribute::NOUNWIND)
             || self.subprogram_of(function.id).is_some()

@@ -8,8 +8,8 @@ mod tail_calls;
 
 use downright_ir::passing::demoted;
 use downright_ir::{
-    Align, Attribute, AttributeSet, CallId, Constant, Detail, Error, Function, Module, Op, SecondaryMap, Signature,
-    Symbol, Value,
+    Align, Attribute, CallId, Constant, Detail, Error, Function, Module, Op, SecondaryMap, Signature, Symbol, Value,
+    intrinsic,
 };
 use downright_isa::{Isa, Placement};
 
@@ -31,7 +31,7 @@ pub(crate) struct Prepared {
 
 pub(crate) fn prepare(module: &Module, function: &mut Function, options: &Options) -> Result<Prepared, Error> {
     let (global, isa) = (&module.globals[function.id], options.target.isa());
-    let attributes = function_attributes(module, function);
+    let attributes = module.function_attributes(global);
     let place = |signature: &Signature, line| {
         let checked = target::sequences(options.target).check_signature(module, signature, attributes);
         checked.and_then(|()| isa.place(module, signature)).map_err(|cause| Error::new(line, cause))
@@ -75,20 +75,16 @@ pub(crate) fn prepare(module: &Module, function: &mut Function, options: &Option
     Ok(prepared)
 }
 
-pub(crate) fn function_attributes<'m>(module: &'m Module, function: &Function) -> &'m AttributeSet {
-    module.attributes(module.globals[function.id].signature().expect("a body belongs to a function").attrs)
-}
-
 pub(crate) fn is_returns_twice(module: &Module, function: &Function, call: Value) -> bool {
     function.call_attributes(module, call).0.contains(Attribute::RETURNS_TWICE)
 }
 
-/// The name of the intrinsic that a call calls, if it calls one.
+/// The [`stem`](intrinsic::stem) of the intrinsic that a call calls, if it calls one.
 pub(crate) fn intrinsic_name<'m>(module: &'m Module, function: &Function, call: Value) -> Option<&'m str> {
     let name = match function[function.args(call)[0]].detail {
         Detail::Symbol(Symbol::Global(global)) => &module.globals[global].name,
         Detail::Symbol(Symbol::Runtime(name)) => module.name(name).as_bytes(),
         _ => return None,
     };
-    name.starts_with(b"llvm.").then(|| str::from_utf8(name).ok())?
+    intrinsic::stem(name)
 }

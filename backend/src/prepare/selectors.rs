@@ -21,10 +21,8 @@ pub(super) fn number(module: &Module, function: &mut Function) -> Result<Vec<Con
         named.iter().for_each(|ty| _ = selector(ty));
     }
 
-    let asks = |&inst: &_| {
-        function[inst].op == Op::Call
-            && intrinsic_name(module, function, inst).is_some_and(|name| name.starts_with("llvm.eh.typeid.for"))
-    };
+    let asks =
+        |&inst: &_| function[inst].op == Op::Call && intrinsic_name(module, function, inst) == Some("eh.typeid.for");
     let calls: Vec<_> = function.insts().filter(asks).collect();
     for &call in &calls {
         let ty = match function.args(call).get(1).map(|&ty| function[ty].detail) {

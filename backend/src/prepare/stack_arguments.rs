@@ -2,7 +2,7 @@
 
 use downright_ir::{
     Access, Align, Area, Attrs, Block, CallSite, Convention, Detail, Error, Function, Module, Op, Signature,
-    Substitution, Symbol, Tail, Type, Value,
+    Substitution, Tail, Type, Value,
 };
 use downright_isa::{Location, Piece, Placement};
 
@@ -163,9 +163,8 @@ impl Writer<'_> {
         let placement = prepared.isa.place(self.module, &signature).expect("every target can call memcpy");
         let site = self.function.calls.push(CallSite { signature, tail: Tail::Unmarked, bundles: Vec::new() });
         prepared.calls[site] = Some(Box::new(placement));
-        let memcpy = Detail::Symbol(Symbol::Runtime(self.module.intern_name("memcpy")));
         let args = [
-            self.function.add_leaf(Op::Symbol, Type::PTR, memcpy),
+            self.function.add_runtime_symbol(self.module, "memcpy"),
             to,
             from,
             self.function.add_constant(Type::I64, size.into()),

@@ -71,7 +71,7 @@ impl Selector<'_> {
         let Some(placement) = &self.prepared.calls[site] else {
             return match intrinsic_name(module, function, inst) {
                 Some(name) if function[inst].op == Op::Call => self.intrinsic(inst, name),
-                Some(name) => self.unsupported(format_args!("invoking `{name}`")),
+                Some(name) => self.unsupported(format_args!("invoking `llvm.{name}`")),
                 None => match function[function.args(inst)[0]].detail {
                     Detail::Asm(asm) if function[inst].op == Op::Call => self.assembly(inst, &function.asms[asm]),
                     _ => self.unsupported("invoking inline assembly"),

@@ -13,29 +13,27 @@ use crate::mir::{Kind, Role};
 impl Selector<'_> {
     pub(super) fn intrinsic(&mut self, call: Value, name: &str) -> Result<(), Error> {
         let arguments = &self.function.args(call)[1..];
-        // The name may end in the type that it is overloaded on.
-        let name = name.find(".p0").map_or(name, |at| &name[..at]);
         match (name, arguments) {
-            ("llvm.stacksave", []) => {
+            ("stacksave", []) => {
                 let result = self.result_register(call, Bank::General);
                 self.emit(Kind::SaveStack, [(Operand::Reg(result), Role::Write)]);
             }
-            ("llvm.stackrestore", &[saved]) => {
+            ("stackrestore", &[saved]) => {
                 let saved = self.register(saved)?;
                 self.emit(Kind::RestoreStack, [(Operand::Reg(saved), Role::Read)]);
             }
-            ("llvm.aarch64.xpaclri", &[signed]) => {
+            ("aarch64.xpaclri", &[signed]) => {
                 let (result, signed) = (self.result_register(call, Bank::General), self.register(signed)?);
                 self.emit(
                     Kind::StripSignature,
                     [(Operand::Reg(result), Role::Write), (Operand::Reg(signed), Role::Read)],
                 );
             }
-            ("llvm.threadlocal.address", &[variable]) => {
+            ("threadlocal.address", &[variable]) => {
                 let address = self.register(variable)?;
                 self.aliases.extend(self.values.register_mut(call).map(|reg| (reg, address)));
             }
-            _ => self.opaque_instruction(call, if name == "llvm.ubsantrap" { "llvm.trap" } else { name }, arguments)?,
+            _ => self.opaque_instruction(call, if name == "ubsantrap" { "trap" } else { name }, arguments)?,
         }
         Ok(())
     }
@@ -43,7 +41,7 @@ impl Selector<'_> {
     fn opaque_instruction(&mut self, call: Value, name: &str, arguments: &[Value]) -> Result<(), Error> {
         let found = self.sequences.intrinsic(name).map(|(id, result)| (id, self.isa.form(id), result));
         let Some((id, form, result)) = found.filter(|(_, form, _)| form.inputs.len() <= arguments.len()) else {
-            return self.unsupported(format_args!("`{name}` on {}", self.options.target.name()));
+            return self.unsupported(format_args!("`llvm.{name}` on {}", self.options.target.name()));
         };
         let mut operands = SmallVec::<[Operand; 4]>::new();
         for index in 0..form.outputs.len() {
@@ -60,7 +58,7 @@ impl Selector<'_> {
                 _ if field.bank() == Some(Bank::of(self.function[argument].ty)) => {
                     Operand::Reg(self.register(argument)?)
                 }
-                _ => return self.unsupported(format_args!("this argument of `{name}`")),
+                _ => return self.unsupported(format_args!("this argument of `llvm.{name}`")),
             });
         }
         self.emit(Kind::Machine { form: id, rule: None }, operands.into_iter().zip(roles(form)));

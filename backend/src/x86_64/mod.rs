@@ -130,18 +130,18 @@ impl Sequences for X86_64 {
 
     fn intrinsic(&self, name: &str) -> Option<(FormId, usize)> {
         let form = match name {
-            "llvm.trap" => "ud2",
-            "llvm.debugtrap" => "int3",
-            "llvm.stackguard" => "mov.stack_guard",
-            "llvm.thread.pointer" => "mov.thread_pointer",
-            "llvm.x86.sse2.pause" => "pause",
-            "llvm.x86.sse2.mfence" => "mfence",
-            "llvm.x86.sse2.lfence" => "lfence",
-            "llvm.x86.sse.sfence" => "sfence",
-            "llvm.x86.rdtsc.low" => "rdtsc",
-            "llvm.x86.rdtsc.high" => return Some((find("rdtsc", ""), 1)),
-            "llvm.x86.xgetbv.low" => return Some((find("xgetbv", "o"), 0)),
-            "llvm.x86.xgetbv.high" => return Some((find("xgetbv", "o"), 1)),
+            "trap" => "ud2",
+            "debugtrap" => "int3",
+            "stackguard" => "mov.stack_guard",
+            "thread.pointer" => "mov.thread_pointer",
+            "x86.sse2.pause" => "pause",
+            "x86.sse2.mfence" => "mfence",
+            "x86.sse2.lfence" => "lfence",
+            "x86.sse.sfence" => "sfence",
+            "x86.rdtsc.low" => "rdtsc",
+            "x86.rdtsc.high" => return Some((find("rdtsc", ""), 1)),
+            "x86.xgetbv.low" => return Some((find("xgetbv", "o"), 0)),
+            "x86.xgetbv.high" => return Some((find("xgetbv", "o"), 1)),
             _ => return None,
         };
         Some((find(form, ""), 0))

@@ -3,8 +3,8 @@
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 
-use super::{Block, BlockData, Detail, Function, Node, Span, Value};
-use crate::{Flags, Op, Type};
+use super::{Block, BlockData, Detail, Function, Node, Span, Symbol, Value};
+use crate::{Flags, Module, Op, Type};
 
 impl Function {
     /// Makes room for this many more nodes, and for the operands that so many usually have.
@@ -30,6 +30,11 @@ impl Function {
     #[inline]
     pub fn add_leaf(&mut self, op: Op, ty: Type, detail: Detail) -> Value {
         self.add(op, ty, &[], detail)
+    }
+
+    /// The address of a function or variable that the module need not declare; see [`Symbol::Runtime`].
+    pub fn add_runtime_symbol(&mut self, module: &Module, name: &str) -> Value {
+        self.add_leaf(Op::Symbol, Type::PTR, Detail::Symbol(Symbol::Runtime(module.intern_name(name))))
     }
 
     /// A scalar constant from the low bits of `bits`, zero-extended if the type is wider.

@@ -26,7 +26,7 @@ use self::outline::Outline;
 use self::parser::{Caches, Parser, Symbols};
 use self::top_level::TopLevel;
 use crate::limits::MAX_TEXT_BYTES;
-use crate::{Attribute, Detail, Error, Function, GlobalId, Linkage, Module, Signature, Symbol, Visibility};
+use crate::{Attribute, Detail, Error, Function, GlobalId, Linkage, Module, Symbol, Visibility};
 
 /// Reads and checks a whole module. Its functions are in [`Module::bodies`], with their annotations.
 ///
@@ -76,9 +76,8 @@ impl<'t> Source<'t> {
     pub fn adopt_inline_only_functions(&mut self) -> Result<(), Error> {
         for id in self.module.globals.keys() {
             let global = &self.module.globals[id];
-            let is_inlined =
-                |signature: &Signature| self.module.attributes(signature.attrs).has(Attribute::ALWAYSINLINE);
-            if global.linkage == Linkage::AvailableExternally && global.signature().is_some_and(is_inlined) {
+            let is_inlined = || self.module.function_attributes(global).has(Attribute::ALWAYSINLINE);
+            if global.linkage == Linkage::AvailableExternally && is_inlined() {
                 let (body, itself) = (self.body(id)?, Detail::Symbol(Symbol::Global(id)));
                 if body.insts().flat_map(|inst| body.args(inst)).all(|&arg| body[arg].detail != itself) {
                     let global = &mut self.module.globals[id];

@@ -2,7 +2,7 @@
 
 use downright_ir::{
     Access, Align, Area, Attribute, AttributeSet, Attrs, Block, CallSite, Convention, Detail, MemoryUse, Op, Signature,
-    Symbol, Tail, Type, Value,
+    Tail, Type, Value,
 };
 use smallvec::{SmallVec, smallvec};
 
@@ -108,10 +108,6 @@ impl Expander<'_> {
 
     pub(super) fn area(&mut self, area: Area) -> Value {
         self.function.add_leaf(Op::Area, Type::PTR, Detail::Area(area))
-    }
-
-    pub(super) fn runtime(&mut self, name: &str) -> Value {
-        self.function.add_leaf(Op::Symbol, Type::PTR, Detail::Symbol(Symbol::Runtime(self.module.intern_name(name))))
     }
 
     pub(super) fn select(&mut self, condition: Value, yes: Value, no: Value) -> Value {
@@ -221,7 +217,7 @@ impl Expander<'_> {
             fixed: None,
         };
         let site = self.function.calls.push(CallSite { signature, tail: Tail::Unmarked, bundles: Vec::new() });
-        let mut operands: SmallVec<[Value; 8]> = smallvec![self.runtime(name)];
+        let mut operands: SmallVec<[Value; 8]> = smallvec![self.function.add_runtime_symbol(self.module, name)];
         operands.extend_from_slice(args);
         self.emit_with(Op::Call, result, &operands, Detail::Call(site))
     }

@@ -104,7 +104,7 @@ impl Expander<'_> {
         match self.options.target {
             Target::X86_64 => self.call("llvm.stackguard", Callee::Ordered, Type::PTR, &[]),
             Target::AArch64 => {
-                let guard = self.runtime("__stack_chk_guard");
+                let guard = self.function.add_runtime_symbol(self.module, "__stack_chk_guard");
                 self.load(Type::PTR, guard, volatile(aligned(8)))
             }
         }

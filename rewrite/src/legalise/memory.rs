@@ -101,8 +101,8 @@ impl Legaliser<'_> {
 
     /// The widest accesses that cover the bytes of a scalar or vector.
     pub(super) fn chunk_types(&self, ty: Type) -> SmallVec<[Type; 4]> {
-        let attrs = self.signature().attrs;
-        let in_vectors = ty.is_vector() && !self.module.attributes(attrs).has(Attribute::NOIMPLICITFLOAT);
+        let attributes = self.module.function_attributes(&self.module.globals[self.function.id]);
+        let in_vectors = ty.is_vector() && !attributes.has(Attribute::NOIMPLICITFLOAT);
         let (mut chunks, mut left) = (SmallVec::new(), ty.bits().next_multiple_of(8));
         for chunk in [Type::FP128, Type::I64, Type::I32, Type::I16, Type::I8].into_iter().skip((!in_vectors).into()) {
             chunks.extend(std::iter::repeat_n(chunk, (left / chunk.bits()) as usize));

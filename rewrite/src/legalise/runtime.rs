@@ -1,7 +1,7 @@
 //! The operations that become calls to libgcc and libm.
 
 use downright_ir::{
-    Attribute, AttributeSet, CallSite, Convention, Detail, MemoryUse, Op, Shape, Signature, Symbol, Tail, Type, Value,
+    Attribute, AttributeSet, CallSite, Convention, Detail, MemoryUse, Op, Shape, Signature, Tail, Type, Value,
 };
 
 use super::{Legaliser, Values};
@@ -112,8 +112,7 @@ impl Legaliser<'_> {
             fixed: None,
         };
         let site = self.function.calls.push(CallSite { signature, tail: Tail::Unmarked, bundles: Vec::new() });
-        let symbol = Detail::Symbol(Symbol::Runtime(self.module.intern_name(name)));
-        let callee = self.function.add_leaf(Op::Symbol, Type::PTR, symbol);
+        let callee = self.function.add_runtime_symbol(self.module, name);
         let operands: Values = [callee].iter().chain(args).copied().collect();
         let call = self.function.add(Op::Call, result, &operands, Detail::Call(site));
         self.split_call(call)
