@@ -3,6 +3,7 @@
 //! A [`Library`] reads rule files into [`Instance`]s. [`obligation::state`] says what must be proved of one, a
 //! [`Ledger`] records that it was, and a [`RuleSet`] matches only what a ledger vouches for.
 
+pub mod certificate;
 mod expression;
 mod fingerprint;
 mod language;

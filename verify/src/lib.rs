@@ -1,9 +1,11 @@
 //! All that talks to Z3: the prover, and the gate that rules must pass.
 
+mod flaw;
 pub mod gate;
 mod library;
 mod solver;
 pub mod symbolic;
 
+pub use flaw::Flaw;
 pub use library::{NoZ3, Z3};
 pub use solver::Answer;

@@ -1,0 +1,66 @@
+//! What the compiler tells the validator. All of it is hints: a wrong one can make a proof fail, never succeed.
+//!
+//! Offsets in code count from the function's first byte, and offsets in the frame from the canonical frame address,
+//! which is the stack pointer before the call. Blocks and instructions are numbered in the order of the source, once
+//! its intrinsics have been replaced by their definitions.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Certificate {
+    pub functions: Vec<FunctionHints>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FunctionHints {
+    /// The function's name in the IR.
+    pub name: Box<[u8]>,
+    pub hints: Vec<Hint>,
+}
+
+/// Stored certificates number the variants by position, so a new one goes last and an old one never changes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Hint {
+    /// The cuts are listed so that each comes after those that lead to it, other than round a loop.
+    Cut(Cut),
+    /// Where a fixed `alloca` lies. One that is more aligned than the stack starts at the next such address. An
+    /// `alloca` with no place has been promoted.
+    Local {
+        instruction: u32,
+        offset: i32,
+    },
+    /// Where a variadic function saves its argument registers.
+    SavedRegisters {
+        offset: i32,
+    },
+    Canary {
+        offset: i32,
+    },
+    /// What a `blockaddress` stands for.
+    BlockAddress {
+        block: u32,
+        offset: u32,
+    },
+    /// The call instruction that ends here does an operation's work, and matches no call of the source.
+    RuntimeCall {
+        end: u32,
+    },
+    /// What `llvm.is.constant` or `llvm.objectsize` gave.
+    Answer {
+        instruction: u32,
+        value: u64,
+    },
+    /// The code may reuse what an earlier load or store saw.
+    Optimised,
+}
+
+/// A place where paths of the code meet, and the block whose start it corresponds to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cut {
+    pub offset: u32,
+    pub block: u32,
+    /// For the top of a loop, the position among the cuts of the last one from which control comes back.
+    pub loop_end: Option<u32>,
+    /// The registers that may yet be read: a bit for each general one, and from bit 32 for each vector one.
+    pub live: u64,
+}
