@@ -19,6 +19,8 @@ pub struct Options {
     pub data_sections: bool,
     /// Optimises without the rewrite rules, which shows what they are worth, or whether one is behind a change.
     pub no_rewrites: bool,
+    /// Adds to the object the certificate that validation needs. The code and data stay the same.
+    pub certify: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]

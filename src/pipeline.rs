@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::num::NonZeroUsize;
 
-use downright_backend::{self as backend, Hardening, Listing, ObjectOptions};
+use downright_backend::{self as backend, Hardening, Listing, ObjectOptions, Outline};
 use downright_ir::print::{self, Definition};
 use downright_ir::{Attribute, Error, Function, Global, GlobalId, Module, Source};
 use downright_proofs::RuleSet;
@@ -33,8 +33,13 @@ pub fn compile(text: &[u8], options: &Options) -> Result<Vec<u8>, Error> {
     Ok(match options.emit {
         Emit::Obj => {
             let functions = compiler.each_function(|function, options| backend::compile(module, function, options))?;
-            let Options { function_sections, data_sections, .. } = *options;
-            backend::write_object(module, target, functions, &ObjectOptions { function_sections, data_sections })?
+            let Options { function_sections, data_sections, certify, .. } = *options;
+            backend::write_object(
+                module,
+                target,
+                functions,
+                &ObjectOptions { function_sections, data_sections, certify },
+            )?
         }
         Emit::Ir => {
             let bodies = compiler.each_function(|function, _| Ok((function.id, Definition::new(module, &function))))?;
@@ -60,20 +65,25 @@ struct Compiler<'c> {
 
 impl Compiler<'_> {
     /// Reads a function and brings it to the form that instructions are selected from.
-    fn lower(&self, id: GlobalId, optimise: bool) -> Result<Function, Error> {
+    fn lower(&self, id: GlobalId, optimise: bool) -> Result<(Function, Option<Outline>), Error> {
         let (module, isa, rules) = (self.source.module(), self.target.isa(), self.rules);
         let mut function = self.source.body(id)?;
+        let mut outline = self.options.certify.then(|| Outline::of(module, &function));
         backend::simplify_assembly(module, &mut function, self.target)?;
         if optimise {
             rewrite::promote(module, &mut function);
         }
-        rewrite::expand(module, &mut function, isa, ExpandOptions { target: self.target, optimise })?;
+        let choices = rewrite::expand(module, &mut function, isa, ExpandOptions { target: self.target, optimise })?;
+        if let Some(outline) = &mut outline {
+            choices.padded.into_iter().for_each(|(alloca, slot)| outline.padded(alloca, slot));
+            choices.answers.into_iter().for_each(|(call, value)| outline.answered(call, value));
+        }
         rewrite::legalise(module, &mut function, rules, isa)?;
         if optimise {
             rewrite::optimise(module, &mut function, rules);
             rewrite::legalise(module, &mut function, rules, isa)?;
         }
-        Ok(function)
+        Ok((function, outline))
     }
 
     /// Lowers each function that the module emits and hands it to `finish`. The results are in the module's order.
@@ -87,7 +97,11 @@ impl Compiler<'_> {
         let run = |&(id, global): &(GlobalId, &Global)| {
             let optimise =
                 self.options.level == Level::O2 && !module.function_attributes(global).has(Attribute::OPTNONE);
-            finish(self.lower(id, optimise)?, &backend::Options { target: self.target, rules: self.rules, optimise })
+            let (function, outline) = self.lower(id, optimise)?;
+            finish(
+                function,
+                &backend::Options { target: self.target, rules: self.rules, optimise, source: outline.as_ref() },
+            )
         };
 
         let threads = self.options.threads.map_or(0, NonZeroUsize::get);

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use downright_ir::{Align, Block, Constant, GlobalId, LandingPad, MetadataId, PadId, PrimaryMap, Symbol};
 use downright_isa::{Code, Reg};
+use downright_proofs::certificate::Hint;
 
 /// All offsets count from the function's first byte.
 #[derive(Debug)]
@@ -26,6 +27,8 @@ pub struct Compiled {
     pub body_start: u32,
     /// The bytes that come from each template of inline assembly. Their relocations are not among those of `code`.
     pub assembly: Vec<Range<u32>>,
+    /// Empty unless the function is certified.
+    pub hints: Vec<Hint>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -15,6 +15,8 @@ const STACK_ALIGN: Align = Align::covering(16);
 pub(crate) struct FrameLayout {
     pub frame: Frame,
     addresses: Vec<Address>,
+    /// The offset that the canonical frame address would have among those of the body's slots.
+    cfa: i32,
 }
 
 /// What can be told of a frame before allocation: all but its size and the registers to save.
@@ -69,7 +71,7 @@ impl FrameLayout {
                 Some((0, row_bytes(argument_registers(registers)).into(), STACK_ALIGN))
             }
             // Distinct objects need distinct addresses.
-            SlotKind::Local { bytes, align } => Some((bytes.max(1), bytes.max(1), align.min(STACK_ALIGN))),
+            SlotKind::Local { bytes, align, .. } => Some((bytes.max(1), bytes.max(1), align.min(STACK_ALIGN))),
             SlotKind::Area(Area::Canary) => Some((u64::MAX, 8, Align::covering(8))),
             SlotKind::Area(Area::StackArguments | Area::OutgoingArguments | Area::FrameRecord) => None,
         };
@@ -93,7 +95,13 @@ impl FrameLayout {
             SlotKind::Area(Area::FrameRecord) => Address::at(registers.frame_pointer, 0),
             _ => Address { offset: bases.body.offset + offset as i32, ..bases.body },
         };
-        Ok(Self { addresses: mir.slots.iter().zip(offsets).map(address).collect(), frame })
+        let cfa = bases.body.offset + bases.body_depth;
+        Ok(Self { addresses: mir.slots.iter().zip(offsets).map(address).collect(), cfa, frame })
+    }
+
+    /// Where a slot of the frame's body lies.
+    pub fn offset_from_cfa(&self, Slot(slot): Slot) -> i32 {
+        self.addresses[slot as usize].offset - self.cfa
     }
 
     /// The address with a register in place of any slot.

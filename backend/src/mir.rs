@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use downright_ir::{Align, Area, Block, FloatFormat, Origin, PadId, TlsModel};
+use downright_ir::{Align, Area, Block, FloatFormat, Origin, PadId, TlsModel, Value};
 use downright_isa::{Bank, FormId, Operand, Reg, Slot, SymbolId};
 use downright_proofs::RuleId;
 use rustc_hash::FxHashMap;
@@ -57,6 +57,8 @@ pub(crate) struct MirBlock {
     /// How often it runs for each run of the function, at a guess.
     pub frequency: f32,
     pub cold: bool,
+    /// The block of the IR that starts here, if any.
+    pub block: Option<Block>,
 }
 
 #[derive(Clone, Debug)]
@@ -162,6 +164,7 @@ impl Role {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum SlotKind {
     Local {
+        alloca: Value,
         bytes: u64,
         align: Align,
     },

@@ -6,6 +6,7 @@ use downright_proofs::RuleSet;
 
 use crate::emit::{Emitter, Names};
 use crate::frame::{self, FrameLayout};
+use crate::hints::{Outline, Pending};
 use crate::linear::{self, Linear};
 use crate::{Emitted, Exceptions, Hardening, allocate, prepare, select, target};
 
@@ -15,6 +16,8 @@ pub struct Options<'r> {
     pub rules: &'r RuleSet,
     /// Whether to take care over allocation, the order of blocks and tail calls.
     pub optimise: bool,
+    /// The function as it was, if it is to be certified.
+    pub source: Option<&'r Outline>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,6 +69,7 @@ fn run(
         target: options.target,
         preserved: &prepared.own.preserved,
     };
-    let (compiled, assembly) = emitter.emit(exceptions, !small, listing == Some(Listing::Assembly))?;
+    let hints = options.source.map(|source| Pending::new(source, &mir, &linear, &layout, options.optimise));
+    let (compiled, assembly) = emitter.emit(exceptions, hints, !small, listing == Some(Listing::Assembly))?;
     Ok((compiled, shown.or(assembly)))
 }

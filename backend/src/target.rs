@@ -42,6 +42,8 @@ pub(crate) struct Frame {
 /// Where the parts of a frame lie after the prologue: each a register and an offset.
 pub(crate) struct Bases {
     pub body: Address,
+    /// How far `body` lies below the canonical frame address.
+    pub body_depth: i32,
     pub stack_arguments: Address,
 }
 
@@ -55,6 +57,8 @@ pub(crate) struct Call {
     pub through_got: bool,
     /// `nocf_check`: the callee has no landing mark.
     pub untracked: bool,
+    /// The certificate must say that the source does not make this call.
+    pub hinted: bool,
 }
 
 /// How control arrives at a landing mark.

@@ -4,7 +4,13 @@
 //! which is the stack pointer before the call. Blocks and instructions are numbered in the order of the source, once
 //! its intrinsics have been replaced by their definitions.
 
+mod digest;
+mod format;
+
 use serde::{Deserialize, Serialize};
+
+pub use digest::digest;
+pub use format::{SECTION, Unreadable};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Certificate {
@@ -52,6 +58,10 @@ pub enum Hint {
     },
     /// The code may reuse what an earlier load or store saw.
     Optimised,
+    /// The [`digest`] of the body that was compiled. It picks the wording of a failure, and never a verdict.
+    Source {
+        digest: u32,
+    },
 }
 
 /// A place where paths of the code meet, and the block whose start it corresponds to.

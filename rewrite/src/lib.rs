@@ -4,6 +4,6 @@ mod expand;
 mod legalise;
 mod optimise;
 
-pub use expand::{ExpandOptions, expand};
+pub use expand::{Choices, ExpandOptions, expand};
 pub use legalise::legalise;
 pub use optimise::{optimise, promote};

@@ -28,6 +28,9 @@ pub struct Arguments {
     /// What to write
     #[arg(long, value_name = "KIND", value_enum, default_value_t)]
     emit: Emit,
+    /// Add the certificate that `validate` needs, in a section that linkers drop
+    #[arg(long)]
+    certify: bool,
     /// Put each function in a section of its own
     #[arg(long)]
     function_sections: bool,
@@ -52,6 +55,7 @@ pub fn run(arguments: &Arguments) -> Result<Status, Failure> {
     options.function_sections = arguments.function_sections;
     options.data_sections = arguments.data_sections;
     options.no_rewrites = arguments.no_rewrites;
+    options.certify = arguments.certify;
 
     let text = files::read(&arguments.input)?;
     let output =

@@ -50,6 +50,7 @@ pub(super) fn bases(frame: &Frame) -> Bases {
     let (saved, body) = (saved_bytes(frame), frame.body_bytes as i32);
     Bases {
         body: if frame.moves_stack { Address::at(FP, -body) } else { Address::at(SP, 0) },
+        body_depth: body + saved,
         stack_arguments: if frame.frame_pointer { Address::at(FP, saved) } else { Address::at(SP, body + saved) },
     }
 }

@@ -44,6 +44,8 @@ pub(crate) struct Assembler<'a> {
     labels: Vec<Position>,
     pub(super) templates: Vec<Template>,
     pub(super) unwind: Vec<(Position, Unwind)>,
+    /// The end of each call that the certificate must explain.
+    pub(super) runtime_calls: Vec<Position>,
     pub(super) listing: Option<String>,
     /// The rule behind the instructions now being added.
     pub(super) rule: Option<RuleId>,
@@ -95,6 +97,7 @@ impl<'a> Assembler<'a> {
             labels,
             templates: Vec::new(),
             unwind: Vec::new(),
+            runtime_calls: Vec::new(),
             listing,
             rule: None,
         }

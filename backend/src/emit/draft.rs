@@ -2,10 +2,12 @@
 
 use downright_ir::{Align, Block, Error, GlobalId, MetadataId, Module, PadId};
 use downright_isa::Target;
+use downright_proofs::certificate::Hint;
 
 use super::assembler::{Position, Unplaced};
 use crate::asm::system::{self, Output};
 use crate::asm::{Fragment, Template};
+use crate::hints::Pending;
 use crate::mir::Label;
 use crate::{Compiled, Covered, Exceptions, Referent, Unwind};
 
@@ -34,6 +36,8 @@ pub struct Draft {
     pub(super) unwind: Vec<(Position, Unwind)>,
     pub(super) exceptions: Exceptions,
     pub(super) marks: Marks,
+    pub(super) hints: Option<Pending>,
+    pub(super) runtime_calls: Vec<Position>,
     pub(super) body: Label,
 }
 
@@ -61,7 +65,14 @@ impl Draft {
             handler: done.label(handler),
             pad,
         };
+        let hints = self.hints.map(|hints| {
+            let blocks = (self.taken_blocks.iter())
+                .map(|&(block, label)| Hint::BlockAddress { block: block.as_u32(), offset: done.label(label) });
+            let calls = self.runtime_calls.iter().map(|&end| Hint::RuntimeCall { end: done.offset(end) });
+            hints.finish(|label| done.label(label.unwrap_or(self.body)), blocks.chain(calls))
+        });
         Ok(Compiled {
+            hints: hints.unwrap_or_default(),
             id: self.id,
             align: fragments.iter().map(|fragment| fragment.align).fold(self.align, Align::max),
             referents: self.referents,

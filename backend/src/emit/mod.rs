@@ -17,9 +17,10 @@ pub use draft::{Draft, Emitted};
 pub(crate) use names::Names;
 
 use crate::frame::{FrameLayout, argument_registers, row_bytes, row_places};
+use crate::hints::Pending;
 use crate::linear::{Line, Linear};
 use crate::mir::{CallKind, Kind, Label, Mir, MirInst, SlotKind};
-use crate::target::{Arrival, Frame, Sequences};
+use crate::target::{Arrival, Call, Frame, Sequences};
 use crate::{Exceptions, Hardening, Signing, Unwind};
 
 pub(crate) struct Emitter<'e> {
@@ -43,7 +44,13 @@ fn register(operand: Operand) -> Reg {
 
 impl Emitter<'_> {
     /// Gives the listing too if `listed`.
-    pub fn emit(&self, exceptions: Exceptions, fast: bool, listed: bool) -> Result<(Emitted, Option<String>), Error> {
+    pub fn emit(
+        &self,
+        exceptions: Exceptions,
+        hints: Option<Pending>,
+        fast: bool,
+        listed: bool,
+    ) -> Result<(Emitted, Option<String>), Error> {
         let (sequences, global) = (self.sequences, &self.names.module.globals[self.names.function]);
         let (least_align, best_align) = sequences.code_alignment();
         let mut out = Assembler::new(self.names, sequences, self.mir.referents.clone(), self.mir.blocks.len(), listed);
@@ -109,6 +116,8 @@ impl Emitter<'_> {
             unwind: out.unwind,
             exceptions,
             marks,
+            hints,
+            runtime_calls: out.runtime_calls,
             body,
         };
         Ok((draft.finish_or_wait()?, out.listing))
@@ -179,6 +188,13 @@ impl Emitter<'_> {
         }
     }
 
+    fn call(&self, out: &mut Assembler, callee: Operand, call: Call) {
+        self.sequences.call(out, callee, call, self.layout.frame.hardening);
+        if call.hinted {
+            out.runtime_calls.push(out.position());
+        }
+    }
+
     fn branch(&self, out: &mut Assembler, inst: &MirInst, inverted: bool, target: Label) {
         let Kind::Branch { form, rule } = inst.kind else { unreachable!("only a branch has a target") };
         let mut branch = Inst { form, operands: self.mir.operands(inst).into() };
@@ -218,7 +234,7 @@ impl Emitter<'_> {
                 | Kind::Invoke(CallKind { call, x87_results, returns_twice }, _),
                 _,
             ) => {
-                sequences.call(out, operands[0], call, frame.hardening);
+                self.call(out, operands[0], call);
                 if returns_twice {
                     self.mark(out, Arrival::Jump);
                 }
@@ -237,7 +253,7 @@ impl Emitter<'_> {
                 sequences.jump_table(out, table, reg(1), [reg(2), reg(3)], frame.hardening)
             }
             (Kind::IndirectJump, _) => sequences.indirect_jump(out, reg(0)),
-            (Kind::TailCall(call), _) => self.leave(out, |out| sequences.call(out, operands[0], call, frame.hardening)),
+            (Kind::TailCall(call), _) => self.leave(out, |out| self.call(out, operands[0], call)),
             (Kind::Repeat, _) => out.branch(sequences.jump(), &[], body),
             (Kind::Return { x87_results }, _) => {
                 for (index, format) in x87_results.into_iter().enumerate().rev() {

@@ -4,6 +4,7 @@
 //! places comes after: aliases, differences of addresses, unwind tables and debug information.
 
 mod assembly;
+mod certificate;
 mod data;
 mod debug;
 mod dwarf;
@@ -32,6 +33,8 @@ pub struct ObjectOptions {
     pub function_sections: bool,
     /// The same for each variable.
     pub data_sections: bool,
+    /// Store the functions' hints.
+    pub certify: bool,
 }
 
 /// `functions` holds the code of every function that the module emits, in the module's order.
@@ -57,6 +60,9 @@ pub fn write_object(
     object.apply_fixups()?;
     object.add_notes()?;
     object.name_groups();
+    if options.certify {
+        object.add_certificate(functions)?;
+    }
     object.file.write(target)
 }
 

@@ -86,6 +86,7 @@ impl Selector<'_> {
             vector_arguments: is_variadic.then_some(placement.used.vector as u8),
             through_got: attributes.contains(Attribute::NONLAZYBIND) && self.values.leaf(*callee) == Some(Leaf::Far),
             untracked: attributes.contains(Attribute::NOCF_CHECK),
+            hinted: self.options.source.is_some_and(|source| !source.has_call(site)),
         };
         let own = &module.globals[function.id];
         let repeats = call.tail

@@ -75,7 +75,7 @@ impl Graph {
                     _ => {}
                 }
             }
-            mir.blocks[own.index()] = block;
+            mir.blocks[own.index()] = MirBlock { block: Some(from), ..block };
             if op == Some(Op::JumpTable) {
                 graph.tables[from] = mir.tables.len() as u32;
                 mir.tables.push(table);

@@ -66,7 +66,7 @@ impl<'v> Values<'v> {
                 {
                     let count = function.constant(function.args(inst)[0]).map_or(u64::MAX, |count| count as u64);
                     let bytes = module.layout(element).map_or(u64::MAX, |layout| layout.size.saturating_mul(count));
-                    own.slot = Some(mir.new_slot(SlotKind::Local { bytes, align }));
+                    own.slot = Some(mir.new_slot(SlotKind::Local { alloca: inst, bytes, align }));
                 }
                 moves_stack |= function[inst].op == Op::Alloca && own.slot.is_none();
             }

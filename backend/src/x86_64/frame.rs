@@ -42,8 +42,8 @@ pub(super) fn bases(frame: &Frame) -> Bases {
     let stack_arguments = if frame.frame_pointer { Address::at(RBP, RECORD) } else { Address::at(RSP, stack) };
     // An address from the frame pointer is a byte shorter, while its offset fits a byte.
     let from_frame_pointer = frame.moves_stack || frame.frame_pointer && i8::try_from(RECORD - body).is_ok();
-    let body = if from_frame_pointer { Address::at(RBP, RECORD - body) } else { Address::at(RSP, stack - body) };
-    Bases { body, stack_arguments }
+    let start = if from_frame_pointer { Address::at(RBP, RECORD - body) } else { Address::at(RSP, stack - body) };
+    Bases { body: start, body_depth: body, stack_arguments }
 }
 
 /// The distance between probes, as a step that keeps the stack aligned.

@@ -43,6 +43,7 @@ impl Expander<'_> {
             Some(bytes) if self.source == Block::ENTRY => {
                 let bytes = self.constant(Type::I64, (bytes + slack).into());
                 let slot = self.function.add(Op::Alloca, Type::PTR, &[bytes], detail);
+                self.choices.padded.push((inst, slot));
                 self.list_slot(slot)
             }
             Some(bytes) => {

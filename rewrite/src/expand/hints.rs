@@ -38,10 +38,18 @@ impl Expander<'_> {
         let is_null = self.function.constant(pointer) == Some(0);
         let size = if is_null && !null_is_unknown { Some(0) } else { self.bytes_from(pointer) };
         match size.filter(|size| size.checked_shr(call.ty.bits()).unwrap_or(0) == 0) {
-            Some(size) => self.constant(call.ty, size.into()),
-            None if is_lower_bound => self.constant(call.ty, 0),
-            None => self.all_ones(call.ty),
+            Some(size) => self.answer(call, size),
+            None if is_lower_bound => self.answer(call, 0),
+            None => {
+                self.choices.answers.push((call.inst, u64::MAX >> u64::BITS.saturating_sub(call.ty.bits())));
+                self.all_ones(call.ty)
+            }
         }
+    }
+
+    pub(super) fn answer(&mut self, call: &Call, value: u64) -> Value {
+        self.choices.answers.push((call.inst, value));
+        self.constant(call.ty, value.into())
     }
 
     /// The bytes from a constant offset into a local or a variable, to its end.

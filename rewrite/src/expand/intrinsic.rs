@@ -270,7 +270,7 @@ impl<'a> Expander<'a> {
                 self.expectation = self.function.constant(args[1]).map(|expected| (call.inst, expected));
                 args[0]
             }
-            Intrinsic::IsConstant => self.constant(Type::I1, self.is_manifest(args[0]).into()),
+            Intrinsic::IsConstant => self.answer(call, self.is_manifest(args[0]).into()),
             Intrinsic::ObjectSize => self.object_size(call),
             Intrinsic::Trap => {
                 let site = self.module.attributes(self.function.call_site(call.inst).signature.attrs);

@@ -43,13 +43,22 @@ pub struct ExpandOptions {
     pub optimise: bool,
 }
 
+/// What expansion decided that a validator cannot work out.
+#[derive(Debug, Default)]
+pub struct Choices {
+    /// Each fixed `alloca` that is more aligned than the stack, and the larger slot that holds it.
+    pub padded: Vec<(Value, Value)>,
+    /// What each call to `llvm.is.constant` or `llvm.objectsize` gave.
+    pub answers: Vec<(Value, u64)>,
+}
+
 /// Expands a function that has passed [`downright_ir::check`]. Its blocks keep their ids, and new ones follow them.
 pub fn expand(
     module: &Module,
     function: &mut Function,
     passing: &dyn Passing,
     options: ExpandOptions,
-) -> Result<(), Error> {
+) -> Result<Choices, Error> {
     let global = &module.globals[function.id];
     let signature = global.signature().ok_or_else(|| Error::new(global.line, "a variable cannot have a body"))?;
     Expander {
@@ -65,6 +74,7 @@ pub fn expand(
         edges_changed: false,
         substitution: Substitution::default(),
         slots: Vec::new(),
+        choices: Choices::default(),
         protected: false,
         expectation: None,
         intrinsics: SmallVec::new(),
@@ -94,6 +104,7 @@ struct Expander<'a> {
     substitution: Substitution,
     /// Fixed `alloca`s that the entry block has yet to list.
     slots: Vec<Value>,
+    choices: Choices,
     /// Whether the function has a stack protector.
     protected: bool,
     /// The latest `llvm.expect`, and what it expects.
@@ -104,7 +115,7 @@ struct Expander<'a> {
 }
 
 impl Expander<'_> {
-    fn run(mut self) -> Result<(), Error> {
+    fn run(mut self) -> Result<Choices, Error> {
         self.protected = self.wants_protector()?;
         let mut spare = Vec::new();
         for block in (0..self.source_blocks).map(Block::new) {
@@ -120,7 +131,7 @@ impl Expander<'_> {
             self.mend_phis();
         }
         self.function.substitute(&self.substitution);
-        Ok(())
+        Ok(self.choices)
     }
 
     #[inline]

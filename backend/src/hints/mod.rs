@@ -1,0 +1,77 @@
+//! Works out what the certificate says of a function. Nothing here has any effect on the code.
+
+mod cuts;
+
+use downright_ir::{Area, CallId, EntityRef, Function, Module, SecondaryMap, Value};
+use downright_isa::Slot;
+use downright_proofs::certificate::{self, Cut, Hint};
+
+use crate::frame::FrameLayout;
+use crate::linear::Linear;
+use crate::mir::{Label, Mir, SlotKind};
+
+/// What hints need to know of a function's source, taken before any pass changes it.
+pub struct Outline {
+    blocks: usize,
+    calls: usize,
+    /// The position in the source of each instruction, or of the one that it stands for.
+    positions: SecondaryMap<Value, Option<u32>>,
+    hints: Vec<Hint>,
+}
+
+impl Outline {
+    pub fn of(module: &Module, source: &Function) -> Self {
+        let mut positions = SecondaryMap::with_capacity(source.value_count());
+        source.insts().zip(0..).for_each(|(inst, position)| positions[inst] = Some(position));
+        let hints = vec![Hint::Source { digest: certificate::digest(module, source) }];
+        Self { blocks: source.blocks.len(), calls: source.calls.len(), positions, hints }
+    }
+
+    /// Notes that a larger slot has taken the place of an `alloca`.
+    pub fn padded(&mut self, alloca: Value, slot: Value) {
+        self.positions[slot] = self.positions[alloca];
+    }
+
+    /// Notes what `llvm.is.constant` or `llvm.objectsize` gave.
+    pub fn answered(&mut self, call: Value, value: u64) {
+        self.hints.extend(self.positions[call].map(|instruction| Hint::Answer { instruction, value }));
+    }
+
+    /// A call keeps its site through every pass, and a new call gets a new one.
+    pub(crate) fn has_call(&self, site: CallId) -> bool {
+        site.index() < self.calls
+    }
+}
+
+/// The hints of a function whose code has no offsets yet.
+pub(crate) struct Pending {
+    /// No label stands for the end of the prologue.
+    cuts: Vec<(Option<Label>, Cut)>,
+    others: Vec<Hint>,
+}
+
+impl Pending {
+    pub fn new(source: &Outline, mir: &Mir, linear: &Linear, layout: &FrameLayout, optimised: bool) -> Self {
+        let place = |(slot, kind): (u32, &SlotKind)| {
+            let offset = || layout.offset_from_cfa(Slot(slot));
+            Some(match *kind {
+                SlotKind::Local { alloca, .. } => {
+                    Hint::Local { instruction: source.positions[alloca]?, offset: offset() }
+                }
+                SlotKind::Area(Area::SavedRegisters) => Hint::SavedRegisters { offset: offset() },
+                SlotKind::Area(Area::Canary) => Hint::Canary { offset: offset() },
+                _ => return None,
+            })
+        };
+        let mut others = source.hints.clone();
+        others.extend(optimised.then_some(Hint::Optimised));
+        others.extend((0..).zip(&mir.slots).filter_map(place));
+        Self { cuts: cuts::find(mir, linear, source.blocks), others }
+    }
+
+    /// `placed` has the hints that only the final code can give.
+    pub fn finish(self, offset: impl Fn(Option<Label>) -> u32, placed: impl Iterator<Item = Hint>) -> Vec<Hint> {
+        let cuts = self.cuts.into_iter().map(|(label, cut)| Hint::Cut(Cut { offset: offset(label), ..cut }));
+        cuts.chain(self.others).chain(placed).collect()
+    }
+}
