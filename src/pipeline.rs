@@ -68,12 +68,12 @@ impl Compiler<'_> {
     fn lower(&self, id: GlobalId, optimise: bool) -> Result<(Function, Option<Outline>), Error> {
         let (module, isa, rules) = (self.source.module(), self.target.isa(), self.rules);
         let mut function = self.source.body(id)?;
+        downright_isa::define(module, &mut function, self.target)?;
         let mut outline = self.options.certify.then(|| Outline::of(module, &function));
-        backend::simplify_assembly(module, &mut function, self.target)?;
         if optimise {
             rewrite::promote(module, &mut function);
         }
-        let choices = rewrite::expand(module, &mut function, isa, ExpandOptions { target: self.target, optimise })?;
+        let choices = rewrite::expand(module, &mut function, ExpandOptions { target: self.target, optimise })?;
         if let Some(outline) = &mut outline {
             choices.padded.into_iter().for_each(|(alloca, slot)| outline.padded(alloca, slot));
             choices.answers.into_iter().for_each(|(call, value)| outline.answered(call, value));

@@ -19,7 +19,6 @@ mod select;
 mod target;
 mod x86_64;
 
-pub use asm::simplify_assembly;
 pub use compiled::{Compiled, Covered, Exceptions, Referent, Unwind};
 pub use emit::{Draft, Emitted};
 pub use hardening::{Hardening, Signing};

@@ -1,6 +1,52 @@
 //! The names of intrinsics, and the operations that stand for some of them.
 
-use crate::{FloatFormat, Op, Type};
+use crate::{FloatFormat, Function, Module, Op, Type, Value};
+
+/// An intrinsic that has no one definition in plain IR: a compiler chooses what becomes of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Open {
+    LifetimeStart,
+    LifetimeEnd,
+    /// With `inline`, no function may be called.
+    Transfer {
+        kind: Transfer,
+        inline: bool,
+    },
+    IsConstant,
+    ObjectSize,
+    /// The stack protector's secret.
+    StackGuard,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Transfer {
+    Copy,
+    Move,
+    Set,
+}
+
+impl Open {
+    pub fn named(stem: &str) -> Option<Self> {
+        let transfer = |kind| Self::Transfer { kind, inline: stem.ends_with(".inline") };
+        Some(match stem {
+            "lifetime.start" => Self::LifetimeStart,
+            "lifetime.end" => Self::LifetimeEnd,
+            "memcpy" | "memcpy.inline" => transfer(Transfer::Copy),
+            "memmove" => transfer(Transfer::Move),
+            "memset" | "memset.inline" => transfer(Transfer::Set),
+            "is.constant" => Self::IsConstant,
+            "objectsize" => Self::ObjectSize,
+            "stackguard" => Self::StackGuard,
+            _ => return None,
+        })
+    }
+
+    /// What a call or invoke names, if it is one of these.
+    #[inline]
+    pub fn of(module: &Module, function: &Function, call: Value) -> Option<Self> {
+        Self::named(stem(&module.globals[function.callee(call)?].name)?)
+    }
+}
 
 /// An intrinsic's name without `llvm.` and the types that end it, so `memcpy` for `llvm.memcpy.p0.p0.i64`. Other
 /// names give `None`.

@@ -4,6 +4,7 @@
 //! blocks, and needs only a shared reference to the module, so functions are read and compiled in parallel.
 
 mod attributes;
+pub mod build;
 pub mod cfg;
 mod check;
 mod constant;
@@ -21,6 +22,7 @@ pub mod padding;
 pub mod passing;
 pub mod print;
 mod read;
+pub mod runtime;
 pub mod semantics;
 mod spelling;
 mod types;

@@ -4,8 +4,10 @@
 //! decode it. The compiler, the rule prover and the tests against real processors all read that one table.
 
 pub mod aarch64;
+pub mod asm;
 mod code;
 mod convention;
+mod define;
 mod form;
 mod machine;
 mod operand;
@@ -14,6 +16,7 @@ pub mod x86_64;
 
 pub use code::{Code, Relocation};
 pub use convention::{Location, Piece, Placement, Registers};
+pub use define::define;
 pub use form::{AddressMode, AddressShape, BaseKind, Field, Form, FormId, Immediate, Output, SymbolUse};
 pub use machine::{Flags, Input, Machine, Memory, MemoryAccess, Region, State, effective_address};
 pub use operand::{Address, Bank, Base, Cond, Extend, Index, Inst, Operand, Reg, Slot, SymbolId};

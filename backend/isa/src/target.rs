@@ -27,6 +27,11 @@ impl Target {
         Self::ALL.into_iter().find(|target| target.name() == name)
     }
 
+    /// Whether `long double` is `x86_fp80`. Otherwise it is `fp128`.
+    pub fn has_x87(self) -> bool {
+        self == Self::X86_64
+    }
+
     pub fn isa(self) -> &'static dyn Isa {
         match self {
             Self::X86_64 => crate::x86_64::isa(),

@@ -1,6 +1,5 @@
 //! The hand-written sequences of aarch64. They keep what they need for a moment in x16 and x17.
 
-mod asm;
 mod forms;
 mod frame;
 
@@ -15,7 +14,6 @@ use downright_isa::{
 use crate::Hardening;
 use crate::emit::Assembler;
 use crate::target::{Arrival, Bases, Call, Frame, Sequences};
-pub(crate) use asm::Assembly;
 use forms::Forms;
 
 use Operand::{Imm, Mem, Reg as R};

@@ -1,16 +1,17 @@
 //! Inline assembly: its text, and the moves around it.
 
 use downright_ir::Error;
+use downright_isa::asm::{self, Alias, Argument, Template};
 use downright_isa::{Address, Base, Operand, SymbolId, Target};
 
 use super::{Assembler, Emitter, register};
 use crate::Referent;
-use crate::asm::{self, Alias, Argument, Site, Slot, Template};
+use crate::asm::{Site, Slot};
 use crate::mir::MirInst;
 
 impl Emitter<'_> {
     pub(super) fn assembly(&self, out: &mut Assembler, inst: &MirInst, site: &Site) -> Result<(), Error> {
-        let (sequences, syntax, line) = (self.sequences, asm::syntax(self.target), inst.origin.line);
+        let (sequences, syntax, line) = (self.sequences, self.target.syntax(), inst.origin.line);
         if site.takes_frame_pointer && self.layout.frame.frame_pointer {
             return Err(Error::unsupported(
                 line,

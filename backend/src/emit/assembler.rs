@@ -4,11 +4,12 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use downright_ir::{Align, Symbol};
+use downright_isa::asm::Template;
 use downright_isa::{Code, FormId, Inst, Operand, SymbolId};
 use downright_proofs::RuleId;
 
 use super::Names;
-use crate::asm::{Fragment, Template};
+use crate::asm::Fragment;
 use crate::mir::{Label, Referents};
 use crate::target::Sequences;
 use crate::{Referent, Unwind};

@@ -2,11 +2,12 @@
 
 use downright_ir::{Align, Block, Error, GlobalId, MetadataId, Module, PadId};
 use downright_isa::Target;
+use downright_isa::asm::Template;
 use downright_proofs::certificate::Hint;
 
 use super::assembler::{Position, Unplaced};
-use crate::asm::system::{self, Output};
-use crate::asm::{Fragment, Template};
+use crate::asm::Fragment;
+use crate::asm::output::Output;
 use crate::hints::Pending;
 use crate::mir::Label;
 use crate::{Compiled, Covered, Exceptions, Referent, Unwind};
@@ -97,7 +98,7 @@ pub(crate) fn finish_all(
     let templates: Vec<&Template> = (functions.iter())
         .flat_map(|function| if let Emitted::Waiting(draft) = function { &draft.templates[..] } else { &[] })
         .collect();
-    let output = system::assemble(module, target, &templates)?;
+    let output = Output::new(module, target, &templates)?;
     let fragments = output.as_ref().map_or(Ok(Vec::new()), |output| output.fragments(module, target, &templates))?;
     let mut rest = &fragments[..];
     let finish = |function| match function {

@@ -1,14 +1,14 @@
 //! Takes over the sections, symbols and relocations that the assembler made, much as a linker would.
 
 use downright_ir::{Address, Align, Error, GlobalId};
+use downright_isa::asm::Alias;
 use object::read::elf::{Rela, SectionHeader as _, Sym};
 use object::{LittleEndian as LE, Object as _, ObjectComdat, ObjectSection, ObjectSymbol, SymbolSection, elf};
 
 use super::Object;
 use super::elf::{Group, GroupId, Home, Place, SectionHeader, Symbol, SymbolId};
 use crate::Compiled;
-use crate::asm::Alias;
-use crate::asm::system::{Elf, Output};
+use crate::asm::output::{Elf, Output};
 
 /// What became of one of the assembler's sections.
 #[derive(Clone, Copy)]

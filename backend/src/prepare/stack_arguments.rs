@@ -1,9 +1,7 @@
 //! Turns the parameters and arguments that travel on the stack into loads and stores, which rules then select.
 
-use downright_ir::{
-    Access, Align, Area, Attrs, Block, CallSite, Convention, Detail, Error, Function, Module, Op, Signature,
-    Substitution, Tail, Type, Value,
-};
+use downright_ir::runtime::Callee;
+use downright_ir::{Access, Align, Area, Block, Detail, Error, Function, Module, Op, Substitution, Tail, Type, Value};
 use downright_isa::{Location, Piece, Placement};
 
 use super::Prepared;
@@ -152,23 +150,11 @@ impl Writer<'_> {
 
     /// It has no stack arguments, so it leaves those already stored alone.
     fn call_memcpy(&mut self, to: Value, from: Value, size: u32, prepared: &mut Prepared) {
-        let params = [Type::PTR, Type::PTR, Type::I64].into_iter().map(Into::into).collect();
-        let signature = Signature {
-            convention: Convention::C,
-            attrs: Attrs::default(),
-            result: Type::VOID.into(),
-            params,
-            fixed: None,
-        };
-        let placement = prepared.isa.place(self.module, &signature).expect("every target can call memcpy");
-        let site = self.function.calls.push(CallSite { signature, tail: Tail::Unmarked, bundles: Vec::new() });
-        prepared.calls[site] = Some(Box::new(placement));
-        let args = [
-            self.function.add_runtime_symbol(self.module, "memcpy"),
-            to,
-            from,
-            self.function.add_constant(Type::I64, size.into()),
-        ];
-        self.function.append(self.block, Op::Call, Type::VOID, &args, Detail::Call(site));
+        let args = [to, from, self.function.add_constant(Type::I64, size.into())];
+        let call = self.function.add_runtime_call(self.module, "memcpy", Callee::Ordered, Type::VOID, &args);
+        let Detail::Call(site) = self.function[call].detail else { unreachable!("a call has a site") };
+        let placement = prepared.isa.place(self.module, &self.function.calls[site].signature);
+        prepared.calls[site] = Some(Box::new(placement.expect("every target can call memcpy")));
+        self.function.blocks[self.block].insts.push(call);
     }
 }

@@ -1,14 +1,15 @@
-//! Inline assembly, whose constraints have been [simplified](crate::simplify_assembly).
+//! Inline assembly, whose constraints have been [settled](downright_isa::define).
 
 use downright_ir::{Error, FloatFormat, InlineAsm, Type, Value};
+use downright_isa::asm::Allowed;
+use downright_isa::asm::constraint::{self, Constraint, Constraints, Immediate};
 use downright_isa::{Address, Bank, Base, Operand, Reg};
 use downright_proofs::{Leaf, Subject};
 use smallvec::SmallVec;
 
 use super::Selector;
-use crate::asm::constraint::{self, Constraint, Constraints, Immediate};
 use crate::asm::registers::{self, Need};
-use crate::asm::{self, Allowed, Site, Slot};
+use crate::asm::{Site, Slot};
 use crate::mir::{Kind, Role, SlotKind};
 
 const NO_CONSTANT: &str = "an operand of this assembly is no constant that its constraint admits";
@@ -68,7 +69,7 @@ impl Builder {
 
 impl Selector<'_> {
     pub(super) fn assembly(&mut self, call: Value, asm: &InlineAsm) -> Result<(), Error> {
-        let (function, line, syntax) = (self.function, self.origin.line, asm::syntax(self.options.target));
+        let (function, line, syntax) = (self.function, self.origin.line, self.options.target.syntax());
         let fault = |cause: String| Error::new(line, cause);
         let (constraints, signature) =
             (Constraints::parse(&asm.constraints).map_err(fault)?, &function.call_site(call).signature);
@@ -187,7 +188,7 @@ impl Selector<'_> {
     }
 
     fn in_memory(&mut self, builder: &mut Builder, constraint: &Constraint, pointer: Value) -> Result<usize, Error> {
-        if asm::syntax(self.options.target).has_rich_addresses() {
+        if self.options.target.syntax().has_rich_addresses() {
             if let Some(slot) = self.values.slot(pointer) {
                 return Ok(builder.add(Operand::Mem(Address::in_slot(slot, 0))));
             }
@@ -209,7 +210,7 @@ impl Selector<'_> {
     }
 
     fn finish_assembly(&mut self, mut builder: Builder, asm: &InlineAsm, clobbers: &[&str]) -> Result<(), Error> {
-        let (syntax, registers) = (asm::syntax(self.options.target), self.isa.registers());
+        let (syntax, registers) = (self.options.target.syntax(), self.isa.registers());
         let (mut clobbered, mut clobbered_x87) = (Vec::new(), Vec::new());
         for clobber in clobbers {
             match syntax.clobbered(&clobber.trim_matches(['{', '}']).to_ascii_lowercase()) {

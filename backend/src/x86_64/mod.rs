@@ -1,6 +1,5 @@
 //! The hand-written sequences of x86-64.
 
-mod asm;
 mod forms;
 mod frame;
 
@@ -15,7 +14,6 @@ use downright_isa::{
 use crate::Hardening;
 use crate::emit::Assembler;
 use crate::target::{Arrival, Bases, Call, Frame, Sequences};
-pub(crate) use asm::Assembly;
 use forms::{Forms, Transfers, find};
 
 const SHORT_BRANCH_BYTES: u32 = 2;

@@ -3,6 +3,7 @@
 //! One of constant size in the entry block gets a slot, no more aligned than the stack is. Any other must be
 //! `alloca i8, i64 BYTES`, with a multiple of 16 bytes.
 
+use downright_ir::build::Build;
 use downright_ir::limits::MAX_TYPE_BYTES;
 use downright_ir::{Align, Block, Detail, Error, Op, Type, Value};
 
@@ -32,7 +33,7 @@ impl Expander<'_> {
     }
 
     pub(super) fn alloca(&mut self, inst: Value) -> Result<Value, Error> {
-        if self.is_ready_slot(self.source, inst) {
+        if self.is_ready_slot(self.cursor.source(), inst) {
             return Ok(self.list_slot(inst));
         }
         let Detail::Alloca { element, align } = self.function[inst].detail else { unreachable!("it has been checked") };
@@ -40,7 +41,7 @@ impl Expander<'_> {
         let slack = align.bytes() - granted.bytes();
         let detail = Detail::Alloca { element: Type::I8, align: granted };
         let start = match self.alloca_bytes(inst) {
-            Some(bytes) if self.source == Block::ENTRY => {
+            Some(bytes) if self.cursor.source() == Block::ENTRY => {
                 let bytes = self.constant(Type::I64, (bytes + slack).into());
                 let slot = self.function.add(Op::Alloca, Type::PTR, &[bytes], detail);
                 self.choices.padded.push((inst, slot));
@@ -63,14 +64,5 @@ impl Expander<'_> {
             }
         };
         Ok(if slack == 0 { start } else { self.align_up(start, align) })
-    }
-
-    /// Keeps a slot in the entry block, even when an expansion before it has split that block.
-    fn list_slot(&mut self, slot: Value) -> Value {
-        if self.block == Block::ENTRY {
-            return self.keep(slot);
-        }
-        self.slots.push(slot);
-        slot
     }
 }

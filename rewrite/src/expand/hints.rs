@@ -1,55 +1,34 @@
-//! The intrinsics that ask the compiler what it knows, or tell it.
+//! The intrinsics that ask the compiler what it knows.
 
+use downright_ir::build::Build;
 use downright_ir::{Detail, GlobalKind, Linkage, Op, Symbol, Value};
 
 use super::Expander;
-use super::build::LIKELY;
-use super::intrinsic::Call;
 
 /// How far `llvm.objectsize` follows a pointer back.
 const MAX_STEPS: u32 = 32;
 
 impl Expander<'_> {
-    /// The weights of a `br` on the latest `llvm.expect`, or on its comparison with a constant.
-    pub(super) fn expected_weights(&self, branch: Value) -> Option<[u32; 2]> {
-        let (call, expected) = self.expectation?;
-        let condition = self.function.args(branch)[0];
-        let is_taken = match (self.function[condition].op, self.function.args(condition)) {
-            _ if condition == call => expected != 0,
-            (op @ (Op::Eq | Op::Ne), &[left, right]) if left == call => {
-                (self.function.constant(right)? == expected) == (op == Op::Eq)
-            }
-            _ => return None,
-        };
-        Some(if is_taken { LIKELY } else { [LIKELY[1], LIKELY[0]] })
-    }
-
-    /// Whether a value is a constant that needs no linker.
-    pub(super) fn is_manifest(&self, value: Value) -> bool {
-        match self.function[value].op {
-            Op::Aggregate => self.function.args(value).iter().all(|&member| self.is_manifest(member)),
-            op => matches!(op, Op::Const | Op::Zero | Op::Undef | Op::Poison),
-        }
-    }
-
-    pub(super) fn object_size(&mut self, call: &Call) -> Value {
-        let [is_lower_bound, null_is_unknown] = [1, 2].map(|index| self.function.constant(call.args[index]) == Some(1));
-        let pointer = self.function.args(call.inst)[1];
+    pub(super) fn object_size(&mut self, call: Value) -> Value {
+        let ty = self.ty(call);
+        let [is_lower_bound, null_is_unknown] =
+            [1, 2].map(|index| self.function.constant(self.operand(call, 1 + index)) == Some(1));
+        let pointer = self.function.args(call)[1];
         let is_null = self.function.constant(pointer) == Some(0);
         let size = if is_null && !null_is_unknown { Some(0) } else { self.bytes_from(pointer) };
-        match size.filter(|size| size.checked_shr(call.ty.bits()).unwrap_or(0) == 0) {
+        match size.filter(|size| size.checked_shr(ty.bits()).unwrap_or(0) == 0) {
             Some(size) => self.answer(call, size),
             None if is_lower_bound => self.answer(call, 0),
             None => {
-                self.choices.answers.push((call.inst, u64::MAX >> u64::BITS.saturating_sub(call.ty.bits())));
-                self.all_ones(call.ty)
+                self.choices.answers.push((call, u64::MAX >> u64::BITS.saturating_sub(ty.bits())));
+                self.all_ones(ty)
             }
         }
     }
 
-    pub(super) fn answer(&mut self, call: &Call, value: u64) -> Value {
-        self.choices.answers.push((call.inst, value));
-        self.constant(call.ty, value.into())
+    pub(super) fn answer(&mut self, call: Value, value: u64) -> Value {
+        self.choices.answers.push((call, value));
+        self.constant(self.ty(call), value.into())
     }
 
     /// The bytes from a constant offset into a local or a variable, to its end.

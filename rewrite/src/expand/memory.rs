@@ -1,18 +1,12 @@
 //! `memcpy`, `memmove` and `memset`.
 
+use downright_ir::build::Build;
+use downright_ir::intrinsic::Transfer;
+use downright_ir::runtime::Callee;
 use downright_ir::{Access, Align, Attribute, Error, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::Expander;
-use super::build::Callee;
-use super::intrinsic::Call;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Transfer {
-    Copy,
-    Move,
-    Set,
-}
 
 /// One load or store of a transfer.
 #[derive(Clone, Copy)]
@@ -49,8 +43,8 @@ fn chunks(size: u64, widest: u64, overlap: bool) -> impl Iterator<Item = Chunk> 
 
 impl Expander<'_> {
     /// With `inline`, no function may be called.
-    pub(super) fn transfer(&mut self, call: &Call, kind: Transfer, inline: bool) -> Result<(), Error> {
-        let (to, from, size) = (self.side(call, 0), self.side(call, 1), call.args[2]);
+    pub(super) fn transfer(&mut self, call: Value, kind: Transfer, inline: bool) -> Result<(), Error> {
+        let (to, from, size) = (self.side(call, 0), self.side(call, 1), self.operand(call, 3));
         let is_volatile = to.access.volatile;
         let is_foreign = [to, from].iter().any(|side| !matches!(self.ty(side.pointer), Type::PTR | Type::I8));
         if let Some(size) = self.function.constant(size).and_then(|size| u64::try_from(size).ok()) {
@@ -83,19 +77,16 @@ impl Expander<'_> {
         };
         let callee = if is_volatile { Callee::Ordered } else { Callee::TouchesArguments };
         let new = self.call(name, callee, Type::VOID, &[to.pointer, second, size]);
-        self.inherit_tail(new, call.inst);
+        self.inherit_tail(new, call);
         Ok(())
     }
 
-    fn side(&self, call: &Call, index: usize) -> Side {
-        let volatile = self.function.constant(call.args[3]) == Some(1);
-        Side { pointer: call.args[index], access: Access { volatile, ..Access::plain(self.stated_align(call, index)) } }
-    }
-
-    /// The `align` attribute of an argument.
-    pub(super) fn stated_align(&self, call: &Call, index: usize) -> Align {
-        let param = self.function.call_site(call.inst).signature.params[index];
-        self.module.attributes(param.attrs).align.unwrap_or(Align::ONE)
+    fn side(&self, call: Value, index: usize) -> Side {
+        let volatile = self.function.constant(self.operand(call, 4)) == Some(1);
+        Side {
+            pointer: self.operand(call, 1 + index),
+            access: Access { volatile, ..Access::plain(self.stated_align(call, index)) },
+        }
     }
 
     fn shuns_vectors(&self) -> bool {
@@ -162,7 +153,7 @@ impl Expander<'_> {
         let (start, done) = (self.new_block(), self.new_block());
         let is_empty = self.with_constant(Op::Eq, size, 0);
         self.branch(is_empty, done, start, &[]);
-        self.block = start;
+        self.enter(start);
         let (zero, access) = (self.constant(Type::I64, 0), Access { align: Align::ONE, ..to.access });
         self.repeat(zero, &[], |this, index| {
             let mut byte = from.pointer;
@@ -176,6 +167,6 @@ impl Expander<'_> {
             (next, this.binary(Op::Eq, next, size))
         });
         self.jump(done);
-        self.block = done;
+        self.enter(done);
     }
 }

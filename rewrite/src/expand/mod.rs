@@ -1,40 +1,18 @@
-//! Expansion: turns all that is no plain operation into plain IR, of any type.
+//! Expansion: turns into plain IR what a compiler may do in more than one way.
 //!
-//! Afterwards there is no `switch`, `va_arg`, `cmpxchg` or `resume`, every `alloca` and atomic access has a form that
-//! the back end takes, and the only intrinsics left are the few that stand for one machine instruction.
-//!
-//! Nothing here is proved, so each expansion stays close to the definition of its construct.
+//! Afterwards there is no `switch`, every `alloca` has a form that the back end takes, the stack protector is in
+//! place, and the only intrinsics left are the few that stand for one machine instruction.
 
 mod alloca;
-mod atomic;
-mod bits;
-mod build;
-mod constrained;
-mod float;
-mod frame;
 mod hints;
-mod intrinsic;
-mod libm;
-mod machine;
 mod memory;
-mod neon;
-mod phis;
 mod protector;
-mod sse;
 mod switch;
-mod varargs;
-mod vector;
 
-use downright_ir::passing::Passing;
-use downright_ir::{
-    AttributeSet, Attrs, Block, BlockData, Detail, EntityRef, Error, Function, GlobalId, Module, Op, Signature,
-    Substitution, Type, Value,
-};
+use downright_ir::build::{Build, Cursor};
+use downright_ir::intrinsic::Open;
+use downright_ir::{AttributeSet, Block, BlockData, Error, Function, Module, Op, Value};
 use downright_proofs::Target;
-use smallvec::SmallVec;
-
-use self::build::Callee;
-use self::intrinsic::Intrinsic;
 
 #[derive(Clone, Copy, Debug)]
 pub struct ExpandOptions {
@@ -52,192 +30,110 @@ pub struct Choices {
     pub answers: Vec<(Value, u64)>,
 }
 
-/// Expands a function that has passed [`downright_ir::check`]. Its blocks keep their ids, and new ones follow them.
-pub fn expand(
-    module: &Module,
-    function: &mut Function,
-    passing: &dyn Passing,
-    options: ExpandOptions,
-) -> Result<Choices, Error> {
-    let global = &module.globals[function.id];
-    let signature = global.signature().ok_or_else(|| Error::new(global.line, "a variable cannot have a body"))?;
-    Expander {
-        module,
-        passing,
-        options,
-        signature,
-        attributes: module.attributes(signature.attrs),
-        block: Block::ENTRY,
-        source: Block::ENTRY,
-        source_blocks: function.blocks.len(),
-        sources: Vec::new(),
-        edges_changed: false,
-        substitution: Substitution::default(),
-        slots: Vec::new(),
-        choices: Choices::default(),
-        protected: false,
-        expectation: None,
-        intrinsics: SmallVec::new(),
-        callee_attrs: Default::default(),
-        function,
-    }
-    .run()
+/// Expands a function whose intrinsics have been given their definitions. Its blocks keep their ids, and new ones
+/// follow them.
+pub fn expand(module: &Module, function: &mut Function, options: ExpandOptions) -> Result<Choices, Error> {
+    let (attributes, cursor) = (module.function_attributes(&module.globals[function.id]), Cursor::new(function));
+    Expander { module, function, cursor, options, attributes, choices: Choices::default(), protected: false }.run()
 }
 
 struct Expander<'a> {
     module: &'a Module,
     function: &'a mut Function,
-    passing: &'a dyn Passing,
+    cursor: Cursor,
     options: ExpandOptions,
-    signature: &'a Signature,
     attributes: &'a AttributeSet,
-    /// Where new instructions go.
-    block: Block,
-    /// The block of the source that is being expanded.
-    source: Block,
-    /// How many blocks the source has.
-    source_blocks: usize,
-    /// For each new block, the block of the source that it is part of.
-    sources: Vec<Block>,
-    /// Whether phis may have lost or gained predecessors.
-    edges_changed: bool,
-    substitution: Substitution,
-    /// Fixed `alloca`s that the entry block has yet to list.
-    slots: Vec<Value>,
     choices: Choices,
     /// Whether the function has a stack protector.
     protected: bool,
-    /// The latest `llvm.expect`, and what it expects.
-    expectation: Option<(Value, u128)>,
-    /// The intrinsics seen so far, sorted.
-    intrinsics: SmallVec<[(GlobalId, Intrinsic); 8]>,
-    callee_attrs: [Option<Attrs>; Callee::COUNT],
+}
+
+impl<'a> Build<'a> for Expander<'a> {
+    fn module(&self) -> &'a Module {
+        self.module
+    }
+
+    fn function(&self) -> &Function {
+        self.function
+    }
+
+    fn cursor(&self) -> &Cursor {
+        &self.cursor
+    }
+
+    fn parts(&mut self) -> (&mut Function, &mut Cursor) {
+        (self.function, &mut self.cursor)
+    }
 }
 
 impl Expander<'_> {
     fn run(mut self) -> Result<Choices, Error> {
         self.protected = self.wants_protector()?;
-        let mut spare = Vec::new();
-        for block in (0..self.source_blocks).map(Block::new) {
+        for block in self.function.blocks.keys() {
             let insts = &self.function.blocks[block].insts;
             if self.protected && block == Block::ENTRY || insts.iter().any(|&inst| self.has_work(block, inst)) {
-                spare = self.expand_block(block, spare)?;
+                self.expand_block(block)?;
             }
         }
-        if !self.slots.is_empty() {
-            self.function.blocks[Block::ENTRY].insts.splice(..0, self.slots.drain(..));
-        }
-        if self.edges_changed {
-            self.mend_phis();
-        }
-        self.function.substitute(&self.substitution);
+        self.finish();
         Ok(self.choices)
     }
 
     #[inline]
     fn has_work(&self, block: Block, inst: Value) -> bool {
-        let node = &self.function[inst];
-        match node.op {
-            Op::Load | Op::Store => atomic::is_atomic(node),
+        match self.function[inst].op {
             Op::Call | Op::Invoke => {
-                self.intrinsic_callee(inst).is_some()
-                    || !self.function.call_site(inst).bundles.is_empty()
-                    || self.protected && self.leaves_frame(inst)
+                Open::of(self.module, self.function, inst).is_some() || self.protected && self.leaves_frame(inst)
             }
             Op::Alloca => !self.is_ready_slot(block, inst),
             Op::Ret => self.protected,
-            Op::Switch | Op::CmpXchg | Op::AtomicRmw | Op::Fence | Op::VaArg | Op::Resume => true,
-            _ => false,
+            op => op == Op::Switch,
         }
     }
 
-    /// Lists the block's instructions anew, in `spare`, and gives back the old list for the next block to use.
-    fn expand_block(&mut self, block: Block, mut spare: Vec<Value>) -> Result<Vec<Value>, Error> {
-        spare.clear();
-        let data = &mut self.function.blocks[block];
-        let emptied = BlockData { insts: spare, address_taken: data.address_taken, ..BlockData::default() };
-        let mut old = std::mem::replace(data, emptied);
-        (self.block, self.source) = (block, block);
-        let mut is_checked = false;
-        for index in 0..old.insts.len() {
-            let inst = old.insts[index];
-            self.function.origin = self.function[inst].origin;
-            if self.protected {
-                if block == Block::ENTRY && index == 0 {
-                    self.set_canary();
-                }
-                if !is_checked && self.leaves_frame(inst) {
-                    self.check_canary();
-                    is_checked = true;
-                }
+    fn expand_block(&mut self, block: Block) -> Result<(), Error> {
+        let (mut must_set, mut must_check) = (self.protected && block == Block::ENTRY, self.protected);
+        self.relist(block, |this, inst, old| {
+            if std::mem::take(&mut must_set) {
+                this.set_canary();
             }
-            if self.function[inst].op.is_terminator() {
-                self.terminator(inst, &mut old)?;
-            } else {
-                self.instruction(inst)?;
+            if must_check && this.leaves_frame(inst) {
+                this.check_canary();
+                must_check = false;
             }
-        }
-        self.edges_changed |= self.block != block;
-        Ok(old.insts)
-    }
-
-    fn instruction(&mut self, inst: Value) -> Result<(), Error> {
-        let result = match self.function[inst].op {
-            Op::Call if self.is_expanded_call(inst)? => self.intrinsic(inst)?,
-            Op::Alloca => Some(self.alloca(inst)?),
-            Op::VaArg => Some(self.va_arg(inst)?),
-            _ if atomic::is_atomic(&self.function[inst]) => self.atomic(inst)?,
-            _ => Some(self.keep(inst)),
-        };
-        if let Some(result) = result {
-            self.substitution.replace(inst, result);
-        }
-        Ok(())
+            this.instruction(inst, old)
+        })
     }
 
     /// `old` has the terminator's successors and weights.
-    fn terminator(&mut self, inst: Value, old: &mut BlockData) -> Result<(), Error> {
+    fn instruction(&mut self, inst: Value, old: &mut BlockData) -> Result<(), Error> {
         match self.function[inst].op {
-            Op::Switch => self.switch(inst, old),
-            Op::Resume => self.resume(inst),
-            // No intrinsic that is supported unwinds.
-            Op::Invoke if self.is_expanded_call(inst)? => {
-                (self.function[inst].op, self.edges_changed) = (Op::Call, true);
-                self.instruction(inst)?;
-                self.jump(old.successors[0]);
+            Op::Call if let Some(open) = Open::of(self.module, self.function, inst) => self.intrinsic(inst, open)?,
+            Op::Alloca => {
+                let address = self.alloca(inst)?;
+                self.replace(inst, address);
             }
+            Op::Switch => self.switch(inst, old),
             // The side that `llvm.is.constant` rules out may name symbols that do not exist.
             Op::Br if let Some(condition) = self.function.constant(self.operand(inst, 0)) => {
-                self.edges_changed = true;
                 self.jump(old.successors[usize::from(condition == 0)]);
             }
-            op => {
-                if op == Op::Br && old.weights.is_empty() {
-                    old.weights.extend(self.expected_weights(inst).into_iter().flatten());
-                }
-                self.keep(inst);
-                let data = &mut self.function.blocks[self.block];
-                (data.successors, data.weights) =
-                    (std::mem::take(&mut old.successors), std::mem::take(&mut old.weights));
-            }
+            op if op.is_terminator() => self.keep_terminator(inst, old),
+            _ => drop(self.keep(inst)),
         }
         Ok(())
     }
 
-    fn resume(&mut self, inst: Value) {
-        let first = self.function.add_indices(&[0]);
-        let exception = self.emit_with(Op::ExtractValue, Type::PTR, &[self.operand(inst, 0)], first);
-        self.call("_Unwind_Resume", Callee::Unwinds, Type::VOID, &[exception]);
-        self.emit_with(Op::Unreachable, Type::VOID, &[], Detail::None);
-    }
-
-    #[cold]
-    fn unsupported(&self, what: impl std::fmt::Display) -> Error {
-        Error::unsupported(self.function.origin.line, what)
-    }
-
-    #[cold]
-    fn invalid(&self, message: impl Into<String>) -> Error {
-        Error::new(self.function.origin.line, message)
+    /// [`downright_ir::check`] has seen to the types of these.
+    fn intrinsic(&mut self, call: Value, open: Open) -> Result<(), Error> {
+        let value = match open {
+            Open::LifetimeStart | Open::LifetimeEnd => return Ok(()),
+            Open::Transfer { kind, inline } => return self.transfer(call, kind, inline),
+            Open::IsConstant => self.answer(call, self.is_manifest(self.operand(call, 1)).into()),
+            Open::ObjectSize => self.object_size(call),
+            Open::StackGuard => self.guard(),
+        };
+        self.replace(call, value);
+        Ok(())
     }
 }

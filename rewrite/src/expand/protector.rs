@@ -1,11 +1,13 @@
 //! The stack protector: a secret between the locals and the return address, which is checked on the way out.
 
-use downright_ir::{Area, Attribute, Compound, Detail, Error, Op, Tail, Type, Value, intrinsic};
+use downright_ir::build::{Build, LIKELY, aligned, volatile};
+use downright_ir::intrinsic::Open;
+use downright_ir::runtime::Callee;
+use downright_ir::{Area, Attribute, Compound, Detail, Error, Op, Tail, Type, Value};
 use downright_proofs::Target;
 use rustc_hash::FxHashSet;
 
 use super::Expander;
-use super::build::{Callee, LIKELY, aligned, volatile};
 
 /// An address that is this many steps from its local counts as taken.
 const MAX_STEPS: u32 = 16;
@@ -62,10 +64,9 @@ impl Expander<'_> {
                 (Op::CmpXchg | Op::AtomicRmw, 0) => exceeds(room, self.ty(args[1])),
                 (Op::PtrAdd, _) => steps == MAX_STEPS || function.constant(args[1]).is_none_or(|by| by >= room.into()),
                 (Op::Bitcast, _) => steps == MAX_STEPS,
-                (Op::Call, _) => !self
-                    .intrinsic_callee(inst)
-                    .and_then(|callee| intrinsic::stem(&self.module.globals[callee].name))
-                    .is_some_and(|stem| stem.starts_with("lifetime.")),
+                (Op::Call, _) => {
+                    !matches!(Open::of(self.module, function, inst), Some(Open::LifetimeStart | Open::LifetimeEnd))
+                }
                 (op, _) => op != Op::Ret,
             }
         })
@@ -120,9 +121,9 @@ impl Expander<'_> {
         let canary = self.load(Type::PTR, canary, volatile(aligned(8)));
         let (is_intact, intact, smashed) = (self.binary(Op::Eq, guard, canary), self.new_block(), self.new_block());
         self.branch(is_intact, intact, smashed, &LIKELY);
-        self.block = smashed;
+        self.enter(smashed);
         self.call("__stack_chk_fail", Callee::Aborts, Type::VOID, &[]);
         self.terminate(Op::Unreachable, &[], &[], &[]);
-        self.block = intact;
+        self.enter(intact);
     }
 }

@@ -3,6 +3,7 @@
 //! Each instruction is one entry of a [`Table`], in `integer`, `float`, `memory` or `control`. An entry lists the
 //! instruction's operands as [`Part`](part::Part)s, from which its fields, encoding, decoding and text all follow.
 
+mod asm;
 mod control;
 mod convention;
 mod decode;
@@ -20,6 +21,7 @@ use std::sync::LazyLock;
 use downright_ir::semantics::Bits;
 use downright_ir::{Module, Signature};
 
+pub(crate) use self::asm::Assembly;
 use crate::{
     Bank, Code, Cond, Flags, Form, FormId, Immediate, Inst, Isa, Operand, Placement, Reg, Registers, Relocation,
     SymbolId,

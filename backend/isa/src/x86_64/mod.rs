@@ -1,5 +1,6 @@
 //! Baseline x86-64, with SSE2 and the x87, under the System V ABI.
 
+mod asm;
 mod convention;
 mod cpu;
 mod decode;
@@ -15,6 +16,7 @@ use std::sync::LazyLock;
 use downright_ir::semantics::Bits;
 use downright_ir::{Module, Signature};
 
+pub(crate) use self::asm::Assembly;
 use crate::{
     Code, Flags, Form, FormId, Immediate, Inst, Isa, Operand, Placement, Reg, Registers, Relocation, SymbolId,
 };

@@ -4,6 +4,7 @@ mod plan;
 
 use std::cmp::Reverse;
 
+use downright_ir::build::Build;
 use downright_ir::{Attribute, Block, BlockData, Op, Type, Value};
 use downright_proofs::Target;
 use smallvec::SmallVec;
@@ -59,7 +60,6 @@ fn total_weight(clusters: &[Cluster]) -> u64 {
 
 impl Expander<'_> {
     pub(super) fn switch(&mut self, inst: Value, old: &BlockData) {
-        self.edges_changed = true;
         let (value, default) = (self.operand(inst, 0), old.successors[0]);
         let bits = self.ty(value).bits();
         let cases = self.function.args(inst)[1..].iter().copied().zip(old.successors[1..].iter().copied());
@@ -121,7 +121,7 @@ impl Expander<'_> {
         if let Some(hot) = ranges.iter().find(|range| 3 * range.weight > 2 * total) {
             let (is_hot, rest) = (self.is_within(switch, hot.low, hot.high, known), self.new_block());
             self.branch(is_hot, hot.target, rest, &switch.weights(hot.weight, total - hot.weight));
-            self.block = rest;
+            self.enter(rest);
         }
     }
 
@@ -142,17 +142,18 @@ impl Expander<'_> {
         let weights = switch.weights(total_weight(left) + default_weight, total_weight(right) + default_weight);
         self.branch(is_below, below, rest, &weights);
 
-        self.block = below;
+        self.enter(below);
         self.tree(switch, left, Known { high: pivot.low() - 1, default_weight, ..known });
 
-        self.block = rest;
+        self.enter(rest);
         let mut known = Known { low: pivot.low(), default_weight, ..known };
         // The back end makes one three-way branch of two comparisons with the same operands.
         if pivot.low() == pivot.high() && right.len() > 1 {
             right = &mut right[1..];
             let above = self.new_block();
             self.test(switch, pivot, known, Some((above, total_weight(right) + default_weight)));
-            (self.block, known.low) = (above, known.low + 1);
+            self.enter(above);
+            known.low += 1;
         }
         self.tree(switch, right, known);
     }
@@ -166,7 +167,7 @@ impl Expander<'_> {
             weight -= cluster.weight;
             let next = self.new_block();
             self.test(switch, cluster, known, Some((next, weight)));
-            self.block = next;
+            self.enter(next);
             if cluster.low() == known.low {
                 known.low = cluster.high() + 1;
             } else if cluster.high() == known.high {
@@ -196,7 +197,7 @@ impl Expander<'_> {
         if let Some((miss, miss_weight)) = miss {
             let (is_within, inside) = (self.with_constant(Op::Ule, index, (high - low).into()), self.new_block());
             self.branch(is_within, inside, miss, &switch.weights(cluster.weight, miss_weight));
-            self.block = inside;
+            self.enter(inside);
         }
         match cluster.method {
             Method::Table => self.table(switch, cluster, index, low),
@@ -272,7 +273,7 @@ impl Expander<'_> {
             let next = if count == tests.len() { otherwise } else { self.new_block() };
             weight -= target_weight;
             self.branch(is_set, target, next, &switch.weights(target_weight, weight));
-            self.block = next;
+            self.enter(next);
         }
     }
 
@@ -287,7 +288,7 @@ impl Expander<'_> {
         let (is_below, below, rest) = (self.binary(Op::Ult, value, pivot), self.new_block(), self.new_block());
         self.branch(is_below, below, rest, &[]);
         for (block, cases) in [(below, left), (rest, right)] {
-            self.block = block;
+            self.enter(block);
             self.wide_tree(value, cases, default);
         }
     }

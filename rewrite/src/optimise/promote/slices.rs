@@ -3,7 +3,8 @@
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use downright_ir::cfg::Cfg;
-use downright_ir::{Block, Detail, Function, Module, Op, Type, Value, intrinsic};
+use downright_ir::intrinsic::{Open, Transfer};
+use downright_ir::{Block, Detail, Function, Module, Op, Type, Value};
 use smallvec::SmallVec;
 
 /// A local with more parts is better off in memory.
@@ -48,15 +49,16 @@ pub enum Bulk {
 
 impl Bulk {
     pub fn of(module: &Module, function: &Function, call: Value) -> Option<Self> {
-        let stem = intrinsic::stem(&module.globals[function.callee(call)?].name)?;
-        if let "lifetime.start" | "lifetime.end" = stem {
-            return Some(Self::Lifetime);
-        }
+        let kind = match Open::of(module, function, call)? {
+            Open::LifetimeStart | Open::LifetimeEnd => return Some(Self::Lifetime),
+            Open::Transfer { kind, .. } => kind,
+            _ => return None,
+        };
         let &[_, _, second, length, volatile] = function.args(call) else { return None };
         let length = u64::try_from(function.constant(length)?).ok().filter(|&length| length <= MAX_BULK_BYTES)?;
-        match (stem, function.constant(second), function.constant(volatile)?) {
-            ("memcpy" | "memcpy.inline" | "memmove", _, 0) => Some(Self::Copy(length)),
-            ("memset" | "memset.inline", Some(0), 0) => Some(Self::Clear(length)),
+        match (kind, function.constant(second), function.constant(volatile)?) {
+            (Transfer::Copy | Transfer::Move, _, 0) => Some(Self::Copy(length)),
+            (Transfer::Set, Some(0), 0) => Some(Self::Clear(length)),
             _ => None,
         }
     }

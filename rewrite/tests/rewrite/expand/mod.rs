@@ -1,4 +1,4 @@
-//! Expansion of the `.ll` files here, and what it refuses.
+//! Definition and expansion of the `.ll` files here, and what they refuse.
 
 mod switch;
 
@@ -10,7 +10,8 @@ use downright_rewrite::{ExpandOptions, expand};
 
 fn expanded(module: &Module, source: &Function, target: Target) -> Result<Function, Error> {
     let mut function = source.clone();
-    expand(module, &mut function, target.isa(), ExpandOptions { target, optimise: true })?;
+    downright_isa::define(module, &mut function, target)?;
+    expand(module, &mut function, ExpandOptions { target, optimise: true })?;
     downright_ir::check(module, &function)
         .unwrap_or_else(|error| panic!("{error}\n{}", print::function(module, &function)));
     Ok(function)

@@ -1,10 +1,10 @@
 //! Variable arguments, for System V and the AAPCS64.
 
+use downright_ir::build::{Build, aligned};
 use downright_ir::passing::{VaList, demoted};
 use downright_ir::{Align, Area, AttributeSet, Error, Op, Type, Value};
 
-use super::Expander;
-use super::build::aligned;
+use super::Definer;
 
 /// The offsets of a `va_list`'s fields, and the extent of the saved registers.
 struct Shape {
@@ -43,7 +43,7 @@ const AAPCS: Shape = Shape {
     vector: Bank { cursor: 28, base: 16, base_at: 192, start: -128, end: 0, stride: 16 },
 };
 
-impl Expander<'_> {
+impl Definer<'_> {
     fn va_shape(&self) -> &'static Shape {
         match self.passing.va_list() {
             VaList::SystemV => &SYSTEM_V,
@@ -115,7 +115,7 @@ impl Expander<'_> {
         let fits = self.with_constant(Op::Sle, cursor, (bank.end - step) as u128);
         self.branch(fits, in_registers, on_stack, &[]);
 
-        self.block = in_registers;
+        self.enter(in_registers);
         let next = self.with_constant(Op::Add, cursor, step as u128);
         self.set_field(list, bank.cursor, next);
         let base = self.field(Type::PTR, list, bank.base);
@@ -123,11 +123,11 @@ impl Expander<'_> {
         let saved = self.ptr_add(base, offset);
         self.jump(join);
 
-        self.block = on_stack;
+        self.enter(on_stack);
         let stacked = self.next_on_stack(list, bytes);
         self.jump(join);
 
-        self.block = join;
+        self.enter(join);
         self.phi(&[saved, stacked], &[in_registers, on_stack])
     }
 

@@ -1,15 +1,16 @@
 //! The simpler intrinsics of SSE, AVX2 and NEON, as operations on lanes.
 
+use downright_ir::build::{Build, as_integers};
+use downright_ir::runtime::Callee;
 use downright_ir::{Access, Align, Op, Shape, Type, Value};
-use downright_proofs::Target;
 
-use super::Expander;
+use super::Definer;
 use super::bits::Bits;
-use super::build::{Callee, as_integers};
 use super::intrinsic::Call;
 use super::libm::power_of_two;
 use super::neon::Neon;
 use super::sse::Sse;
+use crate::Target;
 
 /// An `Op::ZExt` or `Op::SExt` in a variant says whether the lanes are signed.
 #[derive(Clone, Copy)]
@@ -136,7 +137,7 @@ pub(super) fn doubled(ty: Type) -> Type {
     ty.with_element(Type::int(2 * ty.element().bits()))
 }
 
-impl Expander<'_> {
+impl Definer<'_> {
     /// `None` if the arguments have the wrong types. The caller checks the type of the result.
     pub(super) fn machine(&mut self, call: &Call, machine: Machine) -> Option<Value> {
         match (machine, &*call.args) {

@@ -1,9 +1,8 @@
 //! The registers, constraints and modifiers of AArch64's inline assembly.
 
-use downright_isa::aarch64::{FP, LR, SP};
-use downright_isa::{Bank, Reg, Target};
-
+use crate::aarch64::{FP, LR, SP};
 use crate::asm::{Allowed, Argument, Syntax};
+use crate::{Bank, Reg, Target};
 
 pub(crate) struct Assembly;
 

@@ -1,8 +1,9 @@
 //! The intrinsics of checksums and bit fields, a bit at a time where need be.
 
+use downright_ir::build::Build;
 use downright_ir::{Op, Type, Value};
 
-use super::Expander;
+use super::Definer;
 use super::intrinsic::Call;
 
 /// The polynomials of CRC-32 and CRC-32C, with their bits reversed.
@@ -48,7 +49,7 @@ impl Bits {
     }
 }
 
-impl Expander<'_> {
+impl Definer<'_> {
     /// `None` if the call has the wrong types.
     pub(super) fn bits(&mut self, call: &Call, bits: Bits) -> Option<Value> {
         if let Bits::CarrylessProduct = bits {

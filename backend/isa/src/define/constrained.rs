@@ -3,14 +3,15 @@
 //! An operation's operands and result pass through volatile memory, so it is neither folded, moved nor dropped. It is
 //! then one instruction of the processor, or a call to a library that honours the environment.
 
+use downright_ir::build::{Build, volatile};
+use downright_ir::runtime::Callee;
 use downright_ir::{Detail, Error, Op, Shape, Type, Value};
-use downright_proofs::Target;
 use smallvec::SmallVec;
 
-use super::Expander;
-use super::build::{Callee, volatile};
+use super::Definer;
 use super::intrinsic::{Call, Intrinsic};
 use super::libm::{Math, power_of_two};
+use crate::Target;
 
 #[derive(Clone, Copy)]
 pub(super) enum Constrained {
@@ -55,7 +56,7 @@ impl Constrained {
     }
 }
 
-impl Expander<'_> {
+impl Definer<'_> {
     /// `None` if the call has the wrong types.
     pub(super) fn constrained(&mut self, call: &Call, constrained: Constrained) -> Result<Option<Value>, Error> {
         let args: SmallVec<_> = call.args.iter().copied().take_while(|&arg| self.ty(arg) != Type::METADATA).collect();
@@ -144,7 +145,7 @@ impl Expander<'_> {
         if bits > 128 {
             return Err(self.unsupported(format_args!("a constrained conversion of `{integer}`")));
         }
-        if self.options.target == Target::AArch64 || bits > 64 || matches!(op, Op::FpToSi | Op::SiToFp) {
+        if self.target == Target::AArch64 || bits > 64 || matches!(op, Op::FpToSi | Op::SiToFp) {
             return Ok(self.pinned(op, result, &[value]));
         }
         if to_float {

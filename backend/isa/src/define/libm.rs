@@ -1,12 +1,13 @@
 //! The intrinsics that libm or libgcc computes.
 
+use downright_ir::build::Build;
+use downright_ir::runtime::{self, Callee};
 use downright_ir::{Error, FloatFormat, Op, Type, Value};
-use downright_proofs::Target;
 use smallvec::{SmallVec, smallvec};
 
-use super::Expander;
-use super::build::Callee;
+use super::Definer;
 use super::intrinsic::Call;
+use crate::Target;
 
 /// How a function's arguments and results differ from those of its intrinsic.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,11 +31,11 @@ pub(super) fn power_of_two(format: FloatFormat, power: u32) -> u128 {
     exponent << (format.bits() - 1 - format.exponent_bits()) | u128::from(format == FloatFormat::X87) << 63
 }
 
-impl Expander<'_> {
+impl Definer<'_> {
     /// The format of a call's first argument.
     pub(super) fn format(&self, call: &Call) -> Result<FloatFormat, Error> {
         let ty = self.ty(call.args[0]).element();
-        match (ty.float_format(), self.options.target) {
+        match (ty.float_format(), self.target) {
             (None | Some(FloatFormat::PpcDoubleDouble), _) | (Some(FloatFormat::X87), Target::AArch64) => {
                 Err(self.unsupported(format_args!("`llvm.{}` of `{ty}`", self.stem(call.inst))))
             }
@@ -98,14 +99,11 @@ impl Expander<'_> {
             Math::Modf => ("modf", ty, &[ty]),
             Math::SinCos => ("sincos", Type::VOID, &[ty, ty]),
         };
-        let (suffix, mode) = match (ty, self.options.target) {
-            (Type::FLOAT, _) => ("f", "sf"),
-            (Type::DOUBLE, _) => ("", "df"),
-            (Type::FP80, _) => ("l", "xf"),
-            (_, Target::AArch64) => ("l", "tf"),
-            (_, Target::X86_64) => ("f128", "tf"),
+        let name = match math {
+            Math::Powi => runtime::mode(ty).map(|mode| format!("__powi{mode}2")),
+            _ => runtime::libm_suffix(ty, self.target.has_x87()).map(|suffix| format!("{name}{suffix}")),
         };
-        let name = if math == Math::Powi { format!("__powi{mode}2") } else { format!("{name}{suffix}") };
+        let name = name.expect("the libraries have each format from `float` up");
         let slots: SmallVec<[_; 2]> = outputs.iter().map(|&ty| (ty, self.slot(ty))).collect();
         args.extend(slots.iter().map(|&(_, (slot, _))| slot));
         let new = self.call(&name, if slots.is_empty() { callee } else { Callee::TouchesArguments }, returned, &args);

@@ -1,8 +1,9 @@
 //! Reductions, masked accesses and the intrinsics that move lanes.
 
+use downright_ir::build::Build;
 use downright_ir::{Access, Align, Error, Flags, Op, Type, Value};
 
-use super::Expander;
+use super::Definer;
 use super::intrinsic::Call;
 
 /// Where the lanes of a masked access lie.
@@ -26,7 +27,7 @@ pub(super) enum Movement {
     Deinterleave,
 }
 
-impl Expander<'_> {
+impl Definer<'_> {
     pub(super) fn lanes(&self, vector: Value) -> u32 {
         self.ty(vector).lanes().unwrap_or(1)
     }
@@ -84,7 +85,7 @@ impl Expander<'_> {
         // Before LLVM 22 the alignment was an argument.
         let align = match call.args.len() {
             4 => self.function.constant(call.args[pointer_at + 1]).and_then(|bytes| Align::new(bytes as u64)),
-            _ => Some(self.stated_align(call, pointer_at)),
+            _ => Some(self.stated_align(call.inst, pointer_at)),
         };
         let align = align.unwrap_or(Align::ONE);
         let access = Access::plain(if lanes == Lanes::Scattered { align } else { align.at_offset(stride) });
@@ -96,9 +97,9 @@ impl Expander<'_> {
                 Some(1) => None,
                 _ if self.is_manifest(is_enabled) => continue,
                 _ => {
-                    let (before, enabled, after) = (self.block, self.new_block(), self.new_block());
+                    let (before, enabled, after) = (self.block(), self.new_block(), self.new_block());
                     self.branch(is_enabled, enabled, after, &[]);
-                    self.block = enabled;
+                    self.enter(enabled);
                     Some((before, after, vector, pointer))
                 }
             };
@@ -118,9 +119,9 @@ impl Expander<'_> {
                 self.store(value, address, access);
             }
             if let Some((before, after, old_vector, old_pointer)) = skipped {
-                let predecessors = [before, self.block];
+                let predecessors = [before, self.block()];
                 self.jump(after);
-                self.block = after;
+                self.enter(after);
                 [vector, pointer] = [[old_vector, vector], [old_pointer, pointer]]
                     .map(|[old, new]| if old == new { old } else { self.phi(&[old, new], &predecessors) });
             }

@@ -1,20 +1,21 @@
 //! Floating-point intrinsics that a few plain operations define.
 
+use downright_ir::build::{Build, as_integers};
+use downright_ir::runtime::Callee;
 use downright_ir::{Error, FloatFormat, Op, Type, Value};
-use downright_proofs::Target;
 use smallvec::SmallVec;
 
-use super::Expander;
-use super::build::{Callee, as_integers};
+use super::Definer;
 use super::intrinsic::Call;
 use super::libm::power_of_two;
+use crate::Target;
 
 /// The bits of `llvm.is.fpclass`'s mask for the classes of positive numbers, in the order of their encodings: zero,
 /// subnormal, normal, infinite, signalling NaN and quiet NaN.
 const POSITIVE: [u32; 6] = [6, 7, 8, 9, 0, 1];
 const NEGATIVE: [u32; 6] = [5, 4, 3, 2, 0, 1];
 
-impl Expander<'_> {
+impl Definer<'_> {
     pub(super) fn canonicalize(&mut self, call: &Call) -> Result<Value, Error> {
         let one = power_of_two(self.format(call)?, 0);
         Ok(self.with_constant(Op::FMul, call.args[0], one))
@@ -95,7 +96,7 @@ impl Expander<'_> {
     /// C's `FLT_ROUNDS`, from the two bits of the control register that `fegetround` leaves in place.
     pub(super) fn rounding_mode(&mut self) -> Value {
         // Two bits for each of the register's modes, the first one lowest.
-        let (position, modes) = match self.options.target {
+        let (position, modes) = match self.target {
             Target::X86_64 => (10, 0b00_10_11_01),
             Target::AArch64 => (22, 0b00_11_10_01),
         };

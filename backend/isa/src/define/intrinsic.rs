@@ -1,16 +1,17 @@
 //! The one table of the intrinsics that the reader leaves as calls, and what becomes of each.
 
-use downright_ir::{Area, Error, GlobalId, Op, Type, Value, intrinsic};
-use downright_proofs::Target;
+use downright_ir::build::{Build, aligned, as_integers};
+use downright_ir::intrinsic::Open;
+use downright_ir::runtime::Callee;
+use downright_ir::{Area, Error, Op, Type, Value, intrinsic};
 use smallvec::SmallVec;
 
-use super::Expander;
-use super::build::{Callee, aligned, as_integers};
+use super::Definer;
 use super::constrained::Constrained;
 use super::libm::Math;
 use super::machine::Machine;
-use super::memory::Transfer;
 use super::vector::{Lanes, Movement};
+use crate::Target;
 
 /// A call of an intrinsic.
 pub(super) struct Call {
@@ -23,6 +24,8 @@ pub(super) struct Call {
 pub(super) enum Intrinsic {
     /// It is the back end's, if it has this result and these arguments.
     Kept(Type, &'static [Type]),
+    /// It is for the compiler to choose; see [`Open`].
+    Open,
     /// It does nothing that the program can see.
     Dropped,
     /// It gives its first argument.
@@ -30,14 +33,9 @@ pub(super) enum Intrinsic {
     /// It gives this integer.
     Constant(u8),
     Expect,
-    IsConstant,
-    ObjectSize,
     Trap,
-    Transfer(Transfer),
-    InlineTransfer(Transfer),
     VaStart,
     VaCopy,
-    StackGuard,
     FrameAddress,
     ReturnAddress,
     AddressOfReturnAddress,
@@ -90,9 +88,8 @@ impl Intrinsic {
         use Intrinsic as I;
         let is_x86 = target == Target::X86_64;
         Some(match stem {
-            "lifetime.start"
-            | "lifetime.end"
-            | "assume"
+            _ if Open::named(stem).is_some() => I::Open,
+            "assume"
             | "experimental.noalias.scope.decl"
             | "va_end"
             | "prefetch"
@@ -112,17 +109,9 @@ impl Intrinsic {
             | "expect.with.probability" => I::Identity,
             "allow.runtime.check" | "allow.ubsan.check" | "experimental.widenable.condition" => I::Constant(1),
             "expect" => I::Expect,
-            "is.constant" => I::IsConstant,
-            "objectsize" => I::ObjectSize,
 
-            "memcpy" => I::Transfer(Transfer::Copy),
-            "memmove" => I::Transfer(Transfer::Move),
-            "memset" => I::Transfer(Transfer::Set),
-            "memcpy.inline" => I::InlineTransfer(Transfer::Copy),
-            "memset.inline" => I::InlineTransfer(Transfer::Set),
             "va_start" => I::VaStart,
             "va_copy" => I::VaCopy,
-            "stackguard" => I::StackGuard,
             "frameaddress" => I::FrameAddress,
             "returnaddress" => I::ReturnAddress,
             "addressofreturnaddress" => I::AddressOfReturnAddress,
@@ -200,10 +189,10 @@ fn movement(name: &str) -> Option<Movement> {
     })
 }
 
-impl<'a> Expander<'a> {
+impl<'a> Definer<'a> {
     #[inline]
-    pub(super) fn intrinsic_callee(&self, call: Value) -> Option<GlobalId> {
-        self.function.callee(call).filter(|&callee| self.module.globals[callee].name.starts_with(b"llvm."))
+    pub(super) fn calls_intrinsic(&self, call: Value) -> bool {
+        self.function.callee(call).is_some_and(|callee| self.module.globals[callee].name.starts_with(b"llvm."))
     }
 
     pub(super) fn stem(&self, call: Value) -> &'a str {
@@ -212,20 +201,20 @@ impl<'a> Expander<'a> {
     }
 
     /// Whether a call or invoke names an intrinsic. Operand bundles change what a call does, so they are refused.
-    pub(super) fn is_expanded_call(&self, call: Value) -> Result<bool, Error> {
+    pub(super) fn is_defined_call(&self, call: Value) -> Result<bool, Error> {
         match self.function.call_site(call).bundles.first() {
             Some(&(tag, _)) if self.stem(call) != "assume" => {
                 Err(self.unsupported(format_args!("the operand bundle `{}`", self.module.name(tag))))
             }
-            _ => Ok(self.intrinsic_callee(call).is_some()),
+            _ => Ok(self.calls_intrinsic(call)),
         }
     }
 
-    fn classify(&mut self, call: Value) -> Option<Intrinsic> {
+    pub(super) fn classify(&mut self, call: Value) -> Option<Intrinsic> {
         let callee = self.function.callee(call)?;
         let at = self.intrinsics.partition_point(|&(seen, _)| seen < callee);
         if self.intrinsics.get(at).is_none_or(|&(seen, _)| seen != callee) {
-            self.intrinsics.insert(at, (callee, Intrinsic::named(self.stem(call), self.options.target)?));
+            self.intrinsics.insert(at, (callee, Intrinsic::named(self.stem(call), self.target)?));
         }
         Some(self.intrinsics[at].1)
     }
@@ -246,8 +235,6 @@ impl<'a> Expander<'a> {
             .collect();
         let call = &Call { inst, ty, args };
         match intrinsic {
-            Intrinsic::Transfer(kind) => self.transfer(call, kind, false)?,
-            Intrinsic::InlineTransfer(kind) => self.transfer(call, kind, true)?,
             Intrinsic::VaStart => self.va_start(call.args[0])?,
             Intrinsic::VaCopy => self.va_copy(call.args[0], call.args[1]),
             Intrinsic::Masked(lanes) => return self.masked(call, lanes),
@@ -264,14 +251,13 @@ impl<'a> Expander<'a> {
         let args = &*call.args;
         Ok(Some(match intrinsic {
             Intrinsic::Kept(result, params) if self.has_types(call, result, params) => self.keep(call.inst),
+            Intrinsic::Open => self.keep(call.inst),
             Intrinsic::Identity => args[0],
             Intrinsic::Constant(value) => self.constant(Type::I1, value.into()),
             Intrinsic::Expect => {
                 self.expectation = self.function.constant(args[1]).map(|expected| (call.inst, expected));
                 args[0]
             }
-            Intrinsic::IsConstant => self.answer(call, self.is_manifest(args[0]).into()),
-            Intrinsic::ObjectSize => self.object_size(call),
             Intrinsic::Trap => {
                 let site = self.module.attributes(self.function.call_site(call.inst).signature.attrs);
                 match site.string("trap-func-name") {
@@ -279,7 +265,6 @@ impl<'a> Expander<'a> {
                     None => self.keep(call.inst),
                 }
             }
-            Intrinsic::StackGuard => self.guard(),
             Intrinsic::FrameAddress => self.frame_address(args[0])?,
             Intrinsic::ReturnAddress => self.return_address(args[0])?,
             Intrinsic::AddressOfReturnAddress => {

@@ -1,15 +1,16 @@
 //! The addresses of frames and of return addresses.
 
+use downright_ir::build::{Build, aligned};
+use downright_ir::runtime::Callee;
 use downright_ir::{Area, Error, Type, Value};
-use downright_proofs::Target;
 
-use super::Expander;
-use super::build::{Callee, aligned};
+use super::Definer;
+use crate::Target;
 
 /// Each level is one load, so there must be a limit.
 const MAX_DEPTH: u128 = 1000;
 
-impl Expander<'_> {
+impl Definer<'_> {
     /// The frame record that is `depth` callers up.
     pub(super) fn frame_address(&mut self, depth: Value) -> Result<Value, Error> {
         let Some(depth) = self.function.constant(depth).filter(|&depth| depth <= MAX_DEPTH) else {
@@ -23,7 +24,7 @@ impl Expander<'_> {
         let place = self.return_address_in(record);
         let saved = self.load(Type::PTR, place, aligned(8));
         // Whichever function saved it may have signed it.
-        Ok(match self.options.target {
+        Ok(match self.target {
             Target::AArch64 => self.call("llvm.aarch64.xpaclri", Callee::Ordered, Type::PTR, &[saved]),
             Target::X86_64 => saved,
         })

@@ -1,9 +1,9 @@
 //! The intrinsics of SSE and AVX that compare, round, choose among lanes or work on the lowest lane only.
 
+use downright_ir::build::{Build, as_integers};
 use downright_ir::{Access, Align, Detail, Op, Type, Value};
 
-use super::Expander;
-use super::build::as_integers;
+use super::Definer;
 use super::intrinsic::Call;
 use super::libm::power_of_two;
 use super::machine::{Machine, doubled, is_register};
@@ -108,7 +108,7 @@ fn has_floats(ty: Type) -> bool {
     matches!(ty.element(), Type::FLOAT | Type::DOUBLE)
 }
 
-impl Expander<'_> {
+impl Definer<'_> {
     /// `None` if the arguments have the wrong types. The caller checks the type of the result.
     pub(super) fn sse(&mut self, call: &Call, sse: Sse) -> Option<Value> {
         let first = *call.args.first()?;

@@ -1,9 +1,10 @@
 //! The intrinsics of NEON that round, saturate or interleave. Arithmetic is exact, in lanes twice as wide.
 
+use downright_ir::build::Build;
 use downright_ir::{Access, Align, Detail, Op, Type, Value};
 use smallvec::SmallVec;
 
-use super::Expander;
+use super::Definer;
 use super::intrinsic::Call;
 use super::machine::{doubled, is_register};
 
@@ -115,7 +116,7 @@ fn structure(name: &str) -> Option<(usize, Layout)> {
     matches!(count, b'2'..=b'4').then(|| (usize::from(count - b'0'), layout))
 }
 
-impl Expander<'_> {
+impl Definer<'_> {
     /// `None` if the arguments have the wrong types. The caller checks the type of the result.
     pub(super) fn neon(&mut self, call: &Call, neon: Neon) -> Option<Value> {
         match (neon, &*call.args) {

@@ -1,10 +1,11 @@
 //! Atomic accesses: as they are where the target has an instruction, and otherwise calls and retry loops.
 
+use downright_ir::build::Build;
+use downright_ir::runtime::Callee;
 use downright_ir::{Access, Detail, Error, Node, Op, Ordering, Type, Update, Value};
-use downright_proofs::Target;
 
-use super::Expander;
-use super::build::Callee;
+use super::Definer;
+use crate::Target;
 
 /// The weights of leaving a retry loop and of going round again.
 const UNCONTENDED: [u32; 2] = [15, 1];
@@ -61,7 +62,7 @@ fn reading_part(ordering: Ordering) -> Ordering {
     }
 }
 
-impl Expander<'_> {
+impl Definer<'_> {
     pub(super) fn atomic(&mut self, inst: Value) -> Result<Option<Value>, Error> {
         let Node { op, ty: result, detail: Detail::Access(access), .. } = self.function[inst] else {
             unreachable!("it has been checked")
@@ -101,13 +102,13 @@ impl Expander<'_> {
         let means = match bytes {
             _ if access.align.bytes() < bytes => Means::Library,
             ..=8 => Means::Word,
-            16 if self.options.target == Target::AArch64 => Means::Pair,
+            16 if self.target == Target::AArch64 => Means::Pair,
             _ => Means::Library,
         };
         if ty.is_vector() && ty.element().is_pointer() || ty.bits() > Type::MAX_INT_BITS {
             return Err(self.unsupported(format_args!("an atomic access to `{ty}`")));
         }
-        if self.ty(pointer) != Type::PTR && (means, self.options.target) != (Means::Word, Target::X86_64) {
+        if self.ty(pointer) != Type::PTR && (means, self.target) != (Means::Word, Target::X86_64) {
             return Err(self.unsupported("this atomic access in another address space"));
         }
         Ok(Place { pointer, ty: if ty.is_pointer() { ty } else { Type::int(ty.bits()) }, access, means })
@@ -142,7 +143,7 @@ impl Expander<'_> {
     /// Gives the old value, and whether it was replaced.
     fn compare_swap(&mut self, place: Place, expected: Value, new: Value) -> (Value, Value) {
         let ordering = place.access.ordering.join(place.access.failure);
-        let old = match (place.means, self.options.target) {
+        let old = match (place.means, self.target) {
             (Means::Library, _) => {
                 let ((old, access), (new, _)) = (self.spill(expected), self.spill(new));
                 let orderings = [ordering, place.access.failure];
@@ -161,7 +162,7 @@ impl Expander<'_> {
     /// Gives the bits of the old value.
     fn read_modify_write(&mut self, place: Place, update: Update, operand: Value) -> Value {
         let ty = self.ty(operand);
-        match (place.means, self.options.target, update) {
+        match (place.means, self.target, update) {
             (Means::Word, _, Update::Sub) => {
                 let negated = self.negate(operand);
                 self.read_modify_write(place, Update::Add, negated)

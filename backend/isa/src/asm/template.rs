@@ -6,7 +6,7 @@ use super::{Argument, Syntax};
 pub(super) const UNIQUE_NUMBER: &[u8] = b"${:uid}";
 
 /// `arguments` has nothing for an operand that cannot be named.
-pub(crate) fn fill(
+pub fn fill(
     template: &[u8],
     arguments: &[Option<Argument>],
     syntax: &dyn Syntax,

@@ -1,9 +1,8 @@
 //! The registers, constraints and modifiers of x86-64's inline assembly.
 
-use downright_isa::x86_64::registers::{RAX, RBX, RCX, RDI, RDX, RSI, name};
-use downright_isa::{Bank, Reg};
-
 use crate::asm::{Allowed, Argument, Syntax};
+use crate::x86_64::registers::{RAX, RBX, RCX, RDI, RDX, RSI, name};
+use crate::{Bank, Reg};
 
 pub(crate) struct Assembly;
 

@@ -1,53 +1,14 @@
-//! Chooses among the alternatives of constraints, and spells out the loads, stores and casts that the choice implies.
+//! Inline assembly: chooses among the alternatives of constraints, and spells out the loads, stores and casts that the
+//! choice implies. Afterwards each operand is a pointer to memory, a constant, or else a value whose type suits the one
+//! kind of register that its constraint allows.
 
-use downright_ir::{
-    Access, AttributeSet, Block, Detail, Error, Function, InlineAsm, Module, Op, Param, Substitution, Tail, Type, Value,
-};
-use downright_isa::{Bank, Target};
+use downright_ir::build::Build;
+use downright_ir::{Access, AsmId, AttributeSet, Detail, Error, InlineAsm, Op, Param, Tail, Type, Value};
 
-use super::constraint::{Constraint, Constraints, immediate};
-use super::{Allowed, Syntax, syntax};
-
-/// Readies a function's inline assembly for legalisation. Afterwards each operand is a pointer to memory, or else a
-/// value whose type suits the one kind of register that its constraint allows.
-pub fn simplify_assembly(module: &Module, function: &mut Function, target: Target) -> Result<(), Error> {
-    if function.asms.is_empty() {
-        return Ok(());
-    }
-    let mut simplifier =
-        Simplifier { module, function, syntax: syntax(target), block: Block::ENTRY, temporaries: Vec::new() };
-    let mut substitution = Substitution::default();
-    for block in simplifier.function.blocks.keys() {
-        simplifier.block = block;
-        for inst in std::mem::take(&mut simplifier.function.blocks[block].insts) {
-            let (node, function) = (simplifier.function[inst], &mut *simplifier.function);
-            function.origin = node.origin;
-            match (node.op, function.args(inst).first().map(|&callee| function[callee].detail)) {
-                (Op::Call, Some(Detail::Asm(asm))) => {
-                    let asm = function.asms[asm].clone();
-                    let result = simplifier.call(inst, asm).map_err(|cause| Error::new(node.origin.line, cause))?;
-                    result.into_iter().for_each(|result| substitution.replace(inst, result));
-                }
-                (Op::Invoke, Some(Detail::Asm(_))) => {
-                    return Err(Error::unsupported(node.origin.line, "invoking inline assembly"));
-                }
-                _ => function.blocks[block].insts.push(inst),
-            }
-        }
-    }
-    let temporaries = simplifier.temporaries;
-    function.blocks[Block::ENTRY].insts.splice(..0, temporaries);
-    function.substitute(&substitution);
-    Ok(())
-}
-
-struct Simplifier<'s> {
-    module: &'s Module,
-    function: &'s mut Function,
-    syntax: &'static dyn Syntax,
-    block: Block,
-    temporaries: Vec<Value>,
-}
+use super::Definer;
+use crate::Bank;
+use crate::asm::Allowed;
+use crate::asm::constraint::{Constraint, Constraints, immediate};
 
 /// An operand as the source has it.
 struct Given<'c> {
@@ -69,9 +30,21 @@ enum Choice<'c> {
     Tied(usize),
 }
 
-impl Simplifier<'_> {
+impl Definer<'_> {
+    #[inline]
+    pub(super) fn called_assembly(&self, call: Value) -> Option<AsmId> {
+        match self.function[self.function.args(call)[0]].detail {
+            Detail::Asm(asm) => Some(asm),
+            _ => None,
+        }
+    }
+
     /// Lists a call anew, and gives its result.
-    fn call(&mut self, call: Value, asm: InlineAsm) -> Result<Option<Value>, String> {
+    pub(super) fn assembly(&mut self, call: Value, asm: AsmId) -> Result<Option<Value>, Error> {
+        self.settle(call, self.function.asms[asm].clone()).map_err(|cause| self.invalid(cause))
+    }
+
+    fn settle(&mut self, call: Value, asm: InlineAsm) -> Result<Option<Value>, String> {
         let constraints = Constraints::parse(&asm.constraints)?;
         let given = self.given(call, &constraints)?;
         let choices = self.choose(&given)?;
@@ -91,7 +64,7 @@ impl Simplifier<'_> {
                 (Choice::Address, _) => ("*m".to_owned(), Some(self.input(operand, Type::PTR))),
                 (Choice::Immediate, _) => {
                     let allowed = (0..operand.constraint.alternatives.len())
-                        .flat_map(|alternative| operand.constraint.allowed(alternative, self.syntax));
+                        .flat_map(|alternative| operand.constraint.allowed(alternative, self.target.syntax()));
                     let codes = allowed.filter(|(_, allowed)| matches!(allowed, Allowed::Number(_) | Allowed::Symbol));
                     (codes.map(|(code, _)| code).collect(), operand.argument)
                 }
@@ -103,7 +76,7 @@ impl Simplifier<'_> {
                     let home = *homes[owner].get_or_insert_with(|| self.temporary(given[owner].ty));
                     if !output && operand.argument != Some(home) {
                         let value = self.input(operand, operand.ty);
-                        self.store(value, home);
+                        self.store(value, home, Access::default());
                     }
                     (if output { "=*m" } else { "*m" }.to_owned(), Some(home))
                 }
@@ -120,17 +93,18 @@ impl Simplifier<'_> {
         for (index, operand) in given.iter().enumerate().filter(|(_, operand)| operand.constraint.output) {
             match (choices[index], operand.argument, homes[index]) {
                 (Choice::Register(..), pointer, _) => {
-                    let value = self.convert(outputs.next().expect("each carrier has its output"), operand.ty);
+                    let value = self.reinterpret(outputs.next().expect("each carrier has its output"), operand.ty);
                     match pointer {
-                        Some(pointer) => self.store(value, pointer),
+                        Some(pointer) => self.store(value, pointer, Access::default()),
                         None => results.push(value),
                     }
                 }
-                (_, None, Some(home)) => results.push(self.load(operand.ty, home)),
+                (_, None, Some(home)) => results.push(self.load(operand.ty, home, Access::default())),
                 _ => {}
             }
         }
-        Ok(self.gather(self.function[call].ty, &results))
+        let ty = self.ty(call);
+        Ok(if self.module.types.struct_body(ty).is_some() { Some(self.structure(ty, &results)) } else { results.pop() })
     }
 
     fn given<'c>(&self, call: Value, constraints: &'c Constraints<'c>) -> Result<Vec<Given<'c>>, String> {
@@ -203,7 +177,7 @@ impl Simplifier<'_> {
         if let Some(tie) = constraint.tie(alternative) {
             return Some(Choice::Tied(tie));
         }
-        let allowed = constraint.allowed(alternative, self.syntax);
+        let allowed = constraint.allowed(alternative, self.target.syntax());
         let allows = |test: fn(Allowed) -> bool| allowed.iter().any(|&(_, allowed)| test(allowed));
         let register = (allowed.iter())
             .filter(|(_, allowed)| constraint.output || !matches!(allowed, Allowed::Flag))
@@ -252,34 +226,20 @@ impl Simplifier<'_> {
         }
         let (asm, site) = (Detail::Asm(self.function.asms.push(asm)), Detail::Call(self.function.calls.push(site)));
         let callee = self.function.add_leaf(Op::Asm, Type::PTR, asm);
-        let call = self.emit(Op::Call, ty, &[&[callee], arguments].concat(), site);
-        let member = |(index, &carrier): (u32, &Type)| {
-            let index = self.function.add_indices(&[index]);
-            self.emit(Op::ExtractValue, carrier, &[call], index)
-        };
+        let call = self.emit_with(Op::Call, ty, &[&[callee], arguments].concat(), site);
+        let member = |(index, &carrier): (u32, &Type)| self.member(call, index, carrier);
         if carriers.len() == 1 { vec![call] } else { (0..).zip(carriers).map(member).collect() }
-    }
-
-    /// The value of type `ty` that is made of the results.
-    fn gather(&mut self, ty: Type, results: &[Value]) -> Option<Value> {
-        if self.module.types.struct_body(ty).is_none() {
-            return results.first().copied();
-        }
-        let empty = self.function.add_leaf(Op::Poison, ty, Detail::None);
-        Some((0..).zip(results).fold(empty, |whole, (index, &member)| {
-            let index = self.function.add_indices(&[index]);
-            self.emit(Op::InsertValue, ty, &[whole, member], index)
-        }))
     }
 
     fn input(&mut self, operand: &Given, ty: Type) -> Value {
         let argument = operand.argument.expect("an input has an argument");
-        let value = if operand.constraint.indirect { self.load(operand.ty, argument) } else { argument };
-        self.convert(value, ty)
+        let value =
+            if operand.constraint.indirect { self.load(operand.ty, argument, Access::default()) } else { argument };
+        self.reinterpret(value, ty)
     }
 
     /// The same low bits in another type.
-    fn convert(&mut self, value: Value, to: Type) -> Value {
+    fn reinterpret(&mut self, value: Value, to: Type) -> Value {
         let from = self.function[value].ty;
         let (op, next) = match (from, to) {
             _ if from == to => return value,
@@ -289,27 +249,12 @@ impl Simplifier<'_> {
             _ if !from.is_int() => (Op::Bitcast, Type::int(from.bits())),
             _ => (if from.bits() < to.bits() { Op::ZExt } else { Op::Trunc }, Type::int(to.bits())),
         };
-        let next = self.emit(op, next, &[value], Detail::None);
-        self.convert(next, to)
+        let next = self.emit(op, next, &[value]);
+        self.reinterpret(next, to)
     }
 
     fn temporary(&mut self, element: Type) -> Value {
         let align = self.module.layout(element).map(|layout| layout.align).unwrap_or_default();
-        let one = self.function.add_constant(Type::I64, 1);
-        let slot = self.function.add(Op::Alloca, Type::PTR, &[one], Detail::Alloca { element, align });
-        self.temporaries.push(slot);
-        slot
-    }
-
-    fn load(&mut self, ty: Type, pointer: Value) -> Value {
-        self.emit(Op::Load, ty, &[pointer], Detail::Access(Access::default()))
-    }
-
-    fn store(&mut self, value: Value, pointer: Value) {
-        self.emit(Op::Store, Type::VOID, &[value, pointer], Detail::Access(Access::default()));
-    }
-
-    fn emit(&mut self, op: Op, ty: Type, args: &[Value], detail: Detail) -> Value {
-        self.function.append(self.block, op, ty, args, detail)
+        self.local(element, align)
     }
 }

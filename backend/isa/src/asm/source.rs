@@ -3,14 +3,13 @@
 use std::io::Write;
 
 use downright_ir::{Block, EntityRef, Global, GlobalId, GlobalKind, Linkage, Module, Symbol};
-use downright_isa::Target;
 use rustc_hash::FxHashSet;
 
-use super::syntax;
 use super::template::UNIQUE_NUMBER;
+use crate::Target;
 
 /// A template with its operands filled in.
-pub(crate) struct Template {
+pub struct Template {
     pub text: Vec<u8>,
     pub line: u32,
     pub function: GlobalId,
@@ -30,7 +29,7 @@ fn is_blank(text: &[u8]) -> bool {
 
 /// A name that we make up for the assembler, which stands for something of ours.
 #[derive(Clone, Copy)]
-pub(crate) enum Alias {
+pub enum Alias {
     /// The section of a template, by its position in the module.
     Template(usize),
     /// The label at the end of a template.
@@ -229,7 +228,7 @@ impl Source {
             let align = if target == Target::AArch64 { 4 } else { 1 };
             self.add(
                 line,
-                format!("{usual_dialect}{} {end}\n.subsection 8191\n.balign {align}", syntax(target).jump()),
+                format!("{usual_dialect}{} {end}\n.subsection 8191\n.balign {align}", target.syntax().jump()),
             );
         }
         self.add(line, format!("{end}:"));

@@ -1,19 +1,19 @@
 //! Constraint strings, and what they allow.
 
 use downright_ir::{Detail, Function, Op, Symbol, Type, Value};
-use downright_isa::Bank;
 use smallvec::{SmallVec, smallvec};
 
 use super::{Allowed, Syntax};
+use crate::Bank;
 
-pub(crate) struct Constraints<'c> {
+pub struct Constraints<'c> {
     pub operands: Vec<Constraint<'c>>,
     /// Each a name in braces.
     pub clobbers: Vec<&'c str>,
 }
 
 #[derive(Clone)]
-pub(crate) struct Constraint<'c> {
+pub struct Constraint<'c> {
     pub text: &'c str,
     pub output: bool,
     pub early: bool,
@@ -123,7 +123,7 @@ fn meaning(code: &str, syntax: &dyn Syntax) -> Option<Allowed> {
         "n" => Some(Allowed::Number(|_| true)),
         "s" => Some(Allowed::Symbol),
         _ if let Some(condition) = condition(code) => {
-            syntax.read_flag(condition, downright_isa::Reg::general(0)).map(|_| Allowed::Flag)
+            syntax.read_flag(condition, crate::Reg::general(0)).map(|_| Allowed::Flag)
         }
         _ if let Some(name) = code.strip_prefix('{') => syntax.named(&name.trim_end_matches('}').to_ascii_lowercase()),
         _ => syntax.code(code),
@@ -131,7 +131,7 @@ fn meaning(code: &str, syntax: &dyn Syntax) -> Option<Allowed> {
 }
 
 /// The condition that a flag output names.
-pub(crate) fn condition(code: &str) -> Option<&str> {
+pub fn condition(code: &str) -> Option<&str> {
     code.strip_prefix("{@cc")?.strip_suffix('}')
 }
 
@@ -169,7 +169,7 @@ impl Allowed {
 
 /// A value that the assembler or the linker can know.
 #[derive(Clone, Copy)]
-pub(crate) enum Immediate {
+pub enum Immediate {
     Number(i64),
     /// The node of a symbol, and an offset.
     Symbol(Value, i32),
@@ -177,7 +177,7 @@ pub(crate) enum Immediate {
 
 /// The value as an immediate, if one of `allowed` admits it. Where there is a register too, only a small number is
 /// taken, since few instructions have room for more and a symbol may be out of reach.
-pub(crate) fn immediate(function: &Function, value: Value, allowed: &[(&str, Allowed)]) -> Option<Immediate> {
+pub fn immediate(function: &Function, value: Value, allowed: &[(&str, Allowed)]) -> Option<Immediate> {
     let has_register = allowed.iter().any(|(_, allowed)| allowed.bank().is_some());
     let (found, bits) = (evaluate(function, value, 0)?, function[value].ty.bits().min(64));
     allowed.iter().find_map(|&(_, allowed)| match (allowed, found) {
@@ -195,7 +195,7 @@ fn low_bits(number: i64, bits: u32) -> i64 {
 }
 
 /// Numbers are extended by their sign, but for truth values.
-pub(crate) fn evaluate(function: &Function, value: Value, depth: u32) -> Option<Immediate> {
+pub fn evaluate(function: &Function, value: Value, depth: u32) -> Option<Immediate> {
     const MAX_DEPTH: u32 = 8;
     let (node, args) = (&function[value], function.args(value));
     if depth > MAX_DEPTH || !node.ty.is_scalar() || node.ty.bits() > 64 {
