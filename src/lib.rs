@@ -11,9 +11,17 @@ mod options;
 mod pipeline;
 mod rules;
 mod triple;
+#[cfg(feature = "verify")]
+mod validation;
 
 pub use downright_ir::Error;
 pub use downright_isa::Target;
 pub use options::{Emit, Level, Options};
 pub use pipeline::compile;
 pub use triple::target_of;
+#[cfg(feature = "verify")]
+pub use {
+    downright_verify::Flaw,
+    downright_verify::validate::{Finding, Options as ValidateOptions, Progress, Refusal, Report, Verdict},
+    validation::validate,
+};

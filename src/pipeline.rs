@@ -5,12 +5,12 @@ use std::num::NonZeroUsize;
 
 use downright_backend::{self as backend, Hardening, Listing, ObjectOptions, Outline};
 use downright_ir::print::{self, Definition};
-use downright_ir::{Attribute, Error, Function, Global, GlobalId, Module, Source};
+use downright_ir::{Attribute, Error, Function, Global, GlobalId, Source};
 use downright_proofs::RuleSet;
 use downright_rewrite::{self as rewrite, ExpandOptions};
 use rayon::prelude::*;
 
-use crate::{Emit, Level, Options, Target, rules, target_of};
+use crate::{Emit, Level, Options, Target, rules, triple};
 
 /// Below this many bytes of function bodies, starting threads takes longer than they save.
 const LEAST_PARALLEL_BYTES: usize = 64 << 10;
@@ -18,10 +18,9 @@ const STACK_BYTES: usize = 8 << 20;
 
 /// Compiles a module of LLVM's text IR. If it has several faults, the error is the one in the first function.
 pub fn compile(text: &[u8], options: &Options) -> Result<Vec<u8>, Error> {
-    let mut source = Source::open(text)?;
-    source.adopt_inline_only_functions()?;
+    let source = open(text)?;
     let module = source.module();
-    let target = options.target.map_or_else(|| own_target(module), Ok)?;
+    let target = options.target.map(Ok).or_else(|| triple::named_by(module)).unwrap_or_else(triple::host)?;
     Hardening::check_module(module, target)?;
     let mut rules = Cow::Borrowed(rules::built_in(target));
     if options.no_rewrites {
@@ -51,9 +50,11 @@ pub fn compile(text: &[u8], options: &Options) -> Result<Vec<u8>, Error> {
     })
 }
 
-fn own_target(module: &Module) -> Result<Target, Error> {
-    let triple = module.triple.as_deref().filter(|triple| !triple.is_empty()).unwrap_or(std::env::consts::ARCH);
-    target_of(triple).ok_or_else(|| Error::unsupported(module.triple_line, format_args!("the target `{triple}`")))
+/// The module as both the compiler and the validator see it.
+pub(crate) fn open(text: &[u8]) -> Result<Source<'_>, Error> {
+    let mut source = Source::open(text)?;
+    source.adopt_inline_only_functions()?;
+    Ok(source)
 }
 
 struct Compiler<'c> {

@@ -1,5 +1,6 @@
 //! Target triples.
 
+use downright_ir::{Error, Module};
 use target_lexicon::{Aarch64Architecture, Architecture, BinaryFormat, OperatingSystem, PointerWidth, Triple};
 
 use crate::Target;
@@ -17,4 +18,18 @@ pub fn target_of(triple: &str) -> Option<Target> {
         Architecture::Aarch64(Aarch64Architecture::Aarch64) => Some(Target::AArch64),
         _ => None,
     }
+}
+
+/// The target of a module that has a triple.
+pub(crate) fn named_by(module: &Module) -> Option<Result<Target, Error>> {
+    let triple = module.triple.as_deref().filter(|triple| !triple.is_empty())?;
+    Some(supported(triple, module.triple_line))
+}
+
+pub(crate) fn host() -> Result<Target, Error> {
+    supported(std::env::consts::ARCH, 0)
+}
+
+fn supported(triple: &str, line: u32) -> Result<Target, Error> {
+    target_of(triple).ok_or_else(|| Error::unsupported(line, format_args!("the target `{triple}`")))
 }

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use downright::{Emit, Level, Options, Target};
 
+#[cfg(feature = "verify")]
+use super::validate::{self, Input};
 use super::{Failure, Status, files};
 
 /// Compile LLVM IR to an object
@@ -31,6 +33,10 @@ pub struct Arguments {
     /// Add the certificate that `validate` needs, in a section that linkers drop
     #[arg(long)]
     certify: bool,
+    /// Certify and validate the object, and write it only if all is proved
+    #[cfg(feature = "verify")]
+    #[arg(long)]
+    validate: bool,
     /// Put each function in a section of its own
     #[arg(long)]
     function_sections: bool,
@@ -42,7 +48,7 @@ pub struct Arguments {
     no_rewrites: bool,
 }
 
-fn target(triple: &str) -> Result<Target, &'static str> {
+pub fn target(triple: &str) -> Result<Target, &'static str> {
     downright::target_of(triple).ok_or("the targets are x86_64 and aarch64, on Linux")
 }
 
@@ -56,10 +62,25 @@ pub fn run(arguments: &Arguments) -> Result<Status, Failure> {
     options.data_sections = arguments.data_sections;
     options.no_rewrites = arguments.no_rewrites;
     options.certify = arguments.certify;
+    #[cfg(feature = "verify")]
+    {
+        options.certify |= arguments.validate;
+    }
+    if options.certify && options.emit != Emit::Obj {
+        return Err(Failure::new("only an object can be certified or validated, so --emit must be obj"));
+    }
 
     let text = files::read(&arguments.input)?;
     let output =
         downright::compile(&text, &options).map_err(|error| Failure::in_ir(&arguments.input, &text, &error))?;
+    #[cfg(feature = "verify")]
+    if arguments.validate {
+        let source = Input { path: &arguments.input, bytes: &text };
+        let status = validate::after_compiling(source, Input { path: &arguments.output, bytes: &output }, &options)?;
+        if status != Status::Done {
+            return Ok(status);
+        }
+    }
     files::write(&arguments.output, &output)?;
     Ok(Status::Done)
 }

@@ -8,6 +8,9 @@ use annotate_snippets::{Annotation, Group, Level, Renderer, Snippet};
 use downright_proofs::{Diagnostic, RuleFile};
 
 const MAX_QUOTED_BYTES: usize = 200;
+/// The most names that a message lists.
+#[cfg(feature = "verify")]
+pub const MOST_NAMES: usize = 8;
 
 /// A message, ready to print. It means exit code 2.
 pub struct Failure(String);
@@ -15,6 +18,24 @@ pub struct Failure(String);
 /// With colours, which `anstream` strips where they are not wanted.
 pub fn render(group: Group) -> String {
     Renderer::styled().render(&[group])
+}
+
+/// A line of IR, with its number.
+pub fn quote(number: u32, text: &[u8]) -> Snippet<'static, Annotation<'static>> {
+    let shown = String::from_utf8_lossy(&text[..text.len().min(MAX_QUOTED_BYTES)]);
+    Snippet::source(shown.trim_end().to_owned()).line_start(number as usize).fold(false)
+}
+
+#[cfg(feature = "verify")]
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+#[cfg(feature = "verify")]
+pub fn list(heading: &str, names: &[String]) -> Option<String> {
+    let (shown, rest) = names.split_at(names.len().min(MOST_NAMES));
+    let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+    (!names.is_empty()).then(|| format!("{heading}: {}{more}", shown.join(", ")))
 }
 
 impl Failure {
@@ -29,14 +50,12 @@ impl Failure {
 
     /// The first line has the file, the line and the cause. The line's text follows.
     pub fn in_ir(path: &Path, text: &[u8], downright::Error { line, message }: &downright::Error) -> Self {
-        let path = if path == "-" { "<stdin>".into() } else { path.to_string_lossy() };
+        let path = super::files::name(path);
         let Some(shown) = line.checked_sub(1).and_then(|before| text.split(|&byte| byte == b'\n').nth(before as usize))
         else {
             return Self::new(format!("{path}: {message}"));
         };
-        let shown = String::from_utf8_lossy(&shown[..shown.len().min(MAX_QUOTED_BYTES)]);
-        let source = Snippet::<Annotation>::source(shown.trim_end()).line_start(*line as usize).fold(false);
-        Self(render(Level::ERROR.primary_title(format!("{path}:{line}: {message}")).element(source)))
+        Self(render(Level::ERROR.primary_title(format!("{path}:{line}: {message}")).element(quote(*line, shown))))
     }
 
     #[cfg(feature = "verify")]

@@ -1,11 +1,17 @@
 //! Inputs and outputs, where `-` is the standard stream.
 
+use std::borrow::Cow;
 use std::fs::{self, Permissions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use super::Failure;
+
+/// What a message calls an input.
+pub fn name(path: &Path) -> Cow<'_, str> {
+    if path == "-" { "<stdin>".into() } else { path.to_string_lossy() }
+}
 
 pub fn read(path: &Path) -> Result<Vec<u8>, Failure> {
     let mut piped = Vec::new();

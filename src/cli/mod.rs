@@ -4,6 +4,8 @@ mod compile;
 mod failure;
 mod files;
 #[cfg(feature = "verify")]
+mod validate;
+#[cfg(feature = "verify")]
 mod verify_rules;
 
 use std::process::ExitCode;
@@ -17,6 +19,8 @@ use failure::Failure;
 #[command(name = "downright", version)]
 enum Command {
     Compile(compile::Arguments),
+    #[cfg(feature = "verify")]
+    Validate(validate::Arguments),
     #[cfg(feature = "verify")]
     VerifyRules(verify_rules::Arguments),
 }
@@ -35,6 +39,8 @@ enum Status {
 pub fn main() -> ExitCode {
     let outcome: Result<Status, Failure> = match Command::parse() {
         Command::Compile(arguments) => compile::run(&arguments),
+        #[cfg(feature = "verify")]
+        Command::Validate(arguments) => validate::run(&arguments),
         #[cfg(feature = "verify")]
         Command::VerifyRules(arguments) => verify_rules::run(&arguments),
     };

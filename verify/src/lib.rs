@@ -4,8 +4,10 @@ pub mod elf;
 mod flaw;
 pub mod gate;
 mod library;
+mod simulate;
 mod solver;
 pub mod symbolic;
+pub mod validate;
 
 pub use flaw::Flaw;
 pub use library::{NoZ3, Z3};

@@ -22,6 +22,12 @@ use std::collections::BTreeMap;
 use crate::spelling::{Identifier, Quoted};
 use crate::{Function, GlobalId, GlobalKind, Module};
 
+/// A name as the text spells it between quotes, which is printable ASCII.
+pub fn escaped(name: &[u8]) -> String {
+    let quoted = Quoted(name).to_string();
+    quoted[1..quoted.len() - 1].to_owned()
+}
+
 /// A whole module, with the bodies that it holds.
 pub fn module(module: &Module) -> String {
     module_with(module, |id| module.bodies[id].as_ref().map(|function| Definition::new(module, function)))

@@ -11,10 +11,8 @@ use serde_json::{Value, json};
 
 use super::ledgers::Audit;
 use crate::cli::Status;
-use crate::cli::failure::render;
+use crate::cli::failure::{MOST_NAMES, counted, list, render};
 
-/// The most names that a message lists.
-const MOST_NAMES: usize = 8;
 /// A proof that takes less than this is not worth a mention.
 const SLOW: Duration = Duration::from_millis(500);
 
@@ -86,7 +84,6 @@ impl Report<'_> {
         let facts = self.findings.iter().filter(|finding| matches!(finding.theorem, Theorem::Fact(_))).count();
         let cached = self.findings.iter().filter(|finding| finding.time.is_none()).count();
         let [proved, refuted, vacuous, unknown] = self.counts();
-        let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
         let unless_zero = |count: usize, text: String| if count == 0 { String::new() } else { text };
         format!(
             "{}{}: {proved} proved{}, {refuted} refuted, {unknown} unknown{}",
@@ -146,12 +143,6 @@ fn values(Counterexample { inputs, outputs, .. }: &Counterexample) -> String {
         (!readings.is_empty()).then(|| format!("{heading}{}", String::from_iter(lines)))
     };
     Vec::from_iter([("given", inputs), ("evaluation gives", outputs)].into_iter().filter_map(section)).join("\n")
-}
-
-fn list(heading: &str, names: &[String]) -> Option<String> {
-    let (shown, rest) = names.split_at(names.len().min(MOST_NAMES));
-    let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
-    (!names.is_empty()).then(|| format!("{heading}: {}{more}", shown.join(", ")))
 }
 
 fn staleness(audit: &Audit) -> String {

@@ -1,0 +1,162 @@
+//! Checks an object against its source, definition by definition.
+
+mod hints;
+mod report;
+
+use std::num::NonZeroUsize;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use downright_ir::{self as ir, GlobalId, Module, Source, print};
+use downright_isa::{Target, define};
+use downright_proofs::RuleSet;
+use downright_proofs::certificate::Unreadable;
+use rayon::prelude::*;
+
+use crate::elf::Image;
+use crate::simulate::{self, Context, Prover};
+use crate::{Flaw, NoZ3};
+use hints::Hints;
+pub use report::{Finding, Report, Verdict};
+
+const STACK_BYTES: usize = 8 << 20;
+
+/// Is told, from any thread, how much of the work is done and how much there is.
+pub type Progress = Box<dyn Fn(usize, usize) + Send + Sync>;
+
+#[derive(Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// What the object must be for. By default the module's own target, or either if it names none.
+    pub target: Option<Target>,
+    /// By default one for each processor. The report does not depend on it.
+    pub threads: Option<NonZeroUsize>,
+    /// If there are any, only the functions of these [names](Finding::name) are checked, and no globals.
+    pub functions: Vec<String>,
+    pub progress: Option<Progress>,
+}
+
+/// Why there are no verdicts.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Refusal {
+    #[error(transparent)]
+    Source(#[from] ir::Error),
+    /// It is no object, or none that can be read.
+    #[error("{0}")]
+    Object(String),
+    #[error("the object has no certificate: compile it with --certify")]
+    NoCertificate,
+    #[error("the object is for {}, not {}: pass --target {} if it was compiled so", found.name(), wanted.name(), found.name())]
+    OtherTarget { found: Target, wanted: Target },
+    #[error("the object was compiled from other source: it has `@{0}`, which this source does not define")]
+    ExtraFunction(String),
+    #[error("the object was compiled from other source: it lacks `@{0}`")]
+    MissingFunction(String),
+    #[error("the source defines no function `@{0}`")]
+    NoSuchFunction(String),
+    #[error(transparent)]
+    NoZ3(#[from] NoZ3),
+    #[error("cannot start threads: {0}")]
+    NoThreads(String),
+}
+
+/// `wanted` is what the object must be for, if that is known. `rules` gives the proved rules of a target.
+pub fn object<'r>(
+    source: &Source,
+    bytes: &[u8],
+    wanted: Option<Target>,
+    rules: impl FnOnce(Target) -> &'r RuleSet,
+    options: &Options,
+) -> Result<Report, Refusal> {
+    let module = source.module();
+    let image = Image::open(bytes, module).map_err(Refusal::Object)?;
+    if let Some(wanted) = wanted.filter(|&wanted| wanted != image.target()) {
+        return Err(Refusal::OtherTarget { found: image.target(), wanted });
+    }
+    let emitted = module.globals.keys().filter(|&id| module.globals[id].is_emitted());
+    let (mut functions, mut globals): (Vec<_>, Vec<_>) =
+        emitted.partition(|&id| module.globals[id].signature().is_some());
+    let hints = Hints::read(image.certificate(), module, &functions)?;
+    let is_whole = options.functions.is_empty();
+    if !is_whole {
+        (functions, globals) = (chosen(module, &functions, &options.functions)?, Vec::new());
+    }
+
+    let prover = Prover::new();
+    let context = Context { module, image: &image, rules: rules(image.target()), prover: &prover };
+    let validator = Validator { source, context, hints };
+    let (done, total) = (AtomicUsize::new(0), functions.iter().map(|&id| source.body_size(id)).sum());
+    let function = |&id: &GlobalId| {
+        let finding = validator.function(id);
+        if let Some(progress) = &options.progress {
+            progress(done.fetch_add(source.body_size(id), Ordering::Relaxed) + source.body_size(id), total);
+        }
+        finding
+    };
+
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(options.threads.map_or(0, NonZeroUsize::get));
+    let pool = pool.stack_size(STACK_BYTES).build().map_err(|error| Refusal::NoThreads(error.to_string()))?;
+    pool.install(|| {
+        let functions: Vec<_> = functions.par_iter().with_max_len(1).map(function).collect();
+        let report = Report {
+            functions: functions.into_iter().collect::<Result<_, _>>()?,
+            globals: globals.par_iter().map(|&id| validator.global(id)).collect(),
+            rest: is_whole.then(|| image.check_rest().err()).flatten(),
+            solver_calls: prover.solver_calls(),
+        };
+        prover.failure().map_or(Ok(report), |failure| Err(failure.into()))
+    })
+}
+
+fn chosen(module: &Module, functions: &[GlobalId], names: &[String]) -> Result<Vec<GlobalId>, Refusal> {
+    let name = |id: GlobalId| print::escaped(&module.globals[id].name);
+    let chosen: Vec<_> = functions.iter().copied().filter(|&id| names.contains(&name(id))).collect();
+    match names.iter().find(|&wanted| chosen.iter().all(|&id| name(id) != *wanted)) {
+        Some(absent) => Err(Refusal::NoSuchFunction(absent.clone())),
+        None => Ok(chosen),
+    }
+}
+
+struct Validator<'v, 't> {
+    source: &'v Source<'t>,
+    context: Context<'v>,
+    /// Nothing if the certificate is damaged.
+    hints: Option<Hints>,
+}
+
+impl Validator<'_, '_> {
+    fn function(&self, id: GlobalId) -> Result<Finding, ir::Error> {
+        let module = self.context.module;
+        let _culprit = NamedOnPanic(&module.globals[id].name);
+        let mut function = self.source.body(id)?;
+        define(module, &mut function, self.context.image.target())?;
+        let Some(hints) = &self.hints else {
+            return Ok(self.finding(id, Err(Flaw::unknown(Unreadable::Damaged.to_string()))));
+        };
+        let outcome = simulate::check(&self.context, &function, hints.of(id));
+        let source_differs = outcome.is_err() && hints.are_for_another_body(module, &function);
+        Ok(Finding { source_differs, ..self.finding(id, outcome) })
+    }
+
+    fn global(&self, id: GlobalId) -> Finding {
+        let _culprit = NamedOnPanic(&self.context.module.globals[id].name);
+        let block_address = |function, block| self.hints.as_ref()?.block_address(function, block);
+        self.finding(id, self.context.image.check_global(id, &block_address))
+    }
+
+    fn finding(&self, id: GlobalId, outcome: Result<(), Flaw>) -> Finding {
+        let global = &self.context.module.globals[id];
+        Finding { name: print::escaped(&global.name), line: global.line, flaw: outcome.err(), source_differs: false }
+    }
+}
+
+/// A panic ends the validation with no verdicts. This says which definition brought it on.
+struct NamedOnPanic<'n>(&'n [u8]);
+
+impl Drop for NamedOnPanic<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("note: the validator failed on `@{}`", print::escaped(self.0));
+        }
+    }
+}
