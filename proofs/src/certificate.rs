@@ -7,6 +7,7 @@
 mod digest;
 mod format;
 
+use downright_isa::asm::Argument;
 use serde::{Deserialize, Serialize};
 
 pub use digest::digest;
@@ -62,6 +63,8 @@ pub enum Hint {
     Source {
         digest: u32,
     },
+    /// The sites are listed in the order of the code.
+    Assembly(AssemblySite),
 }
 
 /// A place where paths of the code meet, and the block whose start it corresponds to.
@@ -73,4 +76,23 @@ pub struct Cut {
     pub loop_end: Option<u32>,
     /// The registers that may yet be read: a bit for each general one, and from bit 32 for each vector one.
     pub live: u64,
+}
+
+/// The code that a call of inline assembly became.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AssemblySite {
+    pub instruction: u32,
+    /// The template's bytes, and then those that read any flag outputs.
+    pub start: u32,
+    pub end: u32,
+    /// One for each constraint.
+    pub operands: Vec<Argument<Named>>,
+}
+
+/// An offset from a global, which is numbered in the order of the source, or from one of its blocks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Named {
+    pub global: u32,
+    pub block: Option<u32>,
+    pub offset: i32,
 }

@@ -7,19 +7,18 @@
 pub(crate) mod output;
 pub(crate) mod registers;
 
-use downright_ir::{Align, FloatFormat};
+use downright_ir::{Align, FloatFormat, InlineAsm};
 use downright_isa::Reg;
 use smallvec::SmallVec;
 
 /// One use of inline assembly. Each `usize` is an index into the operands of its instruction.
 #[derive(Debug, Default)]
 pub(crate) struct Site {
-    pub template: Box<[u8]>,
-    pub intel: bool,
+    pub asm: InlineAsm,
+    /// The position of its call in the source, if the function is certified.
+    pub instruction: Option<u32>,
     /// What each operand of the template is.
     pub operands: Vec<Slot>,
-    /// The conditions to read once the template has run.
-    pub flags: Vec<(usize, String)>,
     /// The inputs that belong in a register that is never allocated, and so are copied there.
     pub copied_in: Vec<(usize, Reg)>,
     pub copied_out: Vec<(usize, Reg)>,
@@ -38,8 +37,8 @@ pub(crate) enum Slot {
     /// A number, a symbol or an address.
     Operand(usize),
     X87(u8),
-    /// A flag, or a register that nothing reads.
-    Unnamed,
+    /// The register that a condition is read into.
+    Flag(usize),
 }
 
 /// What the assembler made of a template.

@@ -1,17 +1,36 @@
 //! Inline assembly: its text, and the moves around it.
 
-use downright_ir::Error;
-use downright_isa::asm::{self, Alias, Argument, Template};
-use downright_isa::{Address, Base, Operand, SymbolId, Target};
+use downright_ir::{Error, Symbol};
+use downright_isa::asm::{Alias, Argument, template};
+use downright_isa::{Address, Base, Operand, SymbolId};
+use downright_proofs::certificate::{AssemblySite, Named};
 
+use super::assembler::{Assembled, Position};
 use super::{Assembler, Emitter, register};
 use crate::Referent;
 use crate::asm::{Site, Slot};
 use crate::mir::MirInst;
 
+/// What the certificate says of a site whose code has no offsets yet.
+pub(super) struct PendingSite {
+    instruction: u32,
+    operands: Vec<Argument<Named>>,
+    /// The index of its first template among the function's, if it has any.
+    first: Option<usize>,
+    end: Position,
+}
+
+impl PendingSite {
+    pub fn finish(self, code: &Assembled) -> AssemblySite {
+        let end = code.offset(self.end);
+        let start = self.first.map_or(end, |first| code.assembly[first].start);
+        AssemblySite { instruction: self.instruction, start, end, operands: self.operands }
+    }
+}
+
 impl Emitter<'_> {
     pub(super) fn assembly(&self, out: &mut Assembler, inst: &MirInst, site: &Site) -> Result<(), Error> {
-        let (sequences, syntax, line) = (self.sequences, self.target.syntax(), inst.origin.line);
+        let (sequences, line) = (self.sequences, inst.origin.line);
         if site.takes_frame_pointer && self.layout.frame.frame_pointer {
             return Err(Error::unsupported(
                 line,
@@ -20,24 +39,30 @@ impl Emitter<'_> {
         }
         let operands = self.mir.operands(inst);
         let reg = |index: usize| register(operands[index]);
-        let intel = site.intel && self.target == Target::X86_64;
-        let is_listed = out.listing.is_some();
-        let arguments: Vec<_> =
-            site.operands.iter().map(|slot| self.argument(site, slot, operands, is_listed)).collect();
-        let filled =
-            asm::template::fill(&site.template, &arguments, syntax, intel).map_err(|cause| Error::new(line, cause))?;
-        let mut template = Template::new(&filled, line, self.names.function, self.target);
-        if let Some(template) = template.as_mut().filter(|_| intel) {
-            template.text = [b".intel_syntax noprefix\n", &*template.text, b"\n.att_syntax"].concat();
-        }
-        let flags: Vec<_> = site.flags.iter().filter_map(|(index, name)| syntax.read_flag(name, reg(*index))).collect();
+        let arguments: Vec<_> = site.operands.iter().map(|slot| self.argument(site, slot, operands)).collect();
+        let spell = |(id, offset): (SymbolId, i32)| {
+            let name = match self.mir.referents.list[id.0 as usize] {
+                Referent::Symbol(symbol) if out.listing.is_none() => {
+                    Alias::spell(self.names.module, symbol, site.asm.intel_dialect)
+                }
+                _ => self.names.symbol(&self.mir.referents, id),
+            };
+            Some(template::displaced(name, offset))
+        };
+        let spelled: Vec<_> = arguments.iter().filter_map(|argument| argument.try_map(spell)).collect();
+        let templates = template::instantiate(&site.asm, &spelled, line, self.names.function, self.target)
+            .map_err(|cause| Error::new(line, cause))?;
 
         site.copied_in.iter().for_each(|&(index, to)| sequences.copy(out, to, reg(index)));
         for &(index, format) in site.pushed.iter().rev() {
             sequences.push_x87(out, reg(index), format, self.scratch());
         }
-        let flags = Template::new(flags.join("\n").as_bytes(), line, self.names.function, self.target);
-        template.into_iter().chain(flags).for_each(|template| out.template(template));
+        let first = (!templates.is_empty()).then_some(out.templates.len());
+        templates.into_iter().for_each(|template| out.template(template));
+        if let Some(instruction) = site.instruction {
+            let operands = arguments.iter().filter_map(|argument| argument.try_map(|symbol| self.named(symbol)));
+            out.sites.push(PendingSite { instruction, operands: operands.collect(), first, end: out.position() });
+        }
         site.copied_out.iter().for_each(|&(index, from)| sequences.copy(out, reg(index), from));
         for &(index, format) in &site.popped {
             sequences.pop_x87(out, reg(index), format, self.scratch());
@@ -45,33 +70,35 @@ impl Emitter<'_> {
         Ok(())
     }
 
-    fn argument(&self, site: &Site, slot: &Slot, operands: &[Operand], is_listed: bool) -> Option<Argument> {
+    fn argument(&self, site: &Site, slot: &Slot, operands: &[Operand]) -> Argument<(SymbolId, i32)> {
         let reg = |index: usize| {
             let named = site.copied_in.iter().chain(&site.copied_out).find(|(copied, _)| *copied == index);
             named.map_or_else(|| register(operands[index]), |&(_, named)| named)
         };
-        let symbol = |id: SymbolId, offset: i32| {
-            let name = match self.mir.referents.list[id.0 as usize] {
-                Referent::Symbol(symbol) if !is_listed => Alias::spell(self.names.module, symbol, site.intel),
-                _ => self.names.symbol(&self.mir.referents, id),
-            };
-            if offset == 0 { name } else { format!("{name}{offset:+}") }
-        };
-        Some(match *slot {
+        match *slot {
             Slot::Registers(ref halves, _) if let [low, high] = halves[..] => Argument::Pair(reg(low), reg(high)),
             Slot::Registers(ref whole, bits) => Argument::Reg(reg(whole[0]), bits),
+            Slot::Flag(index) => Argument::Flag(reg(index)),
             Slot::X87(place) => Argument::X87(place),
-            Slot::Unnamed => return None,
             Slot::Operand(index) => match operands[index] {
                 Operand::Imm(number) => Argument::Number(number),
-                Operand::Symbol(id, offset) => Argument::Symbol(symbol(id, offset)),
+                Operand::Symbol(id, offset) => Argument::Symbol((id, offset)),
                 Operand::Mem(address) => match self.layout.resolve(address) {
                     Address { base: Base::Reg(base), offset, .. } => Argument::Based(base, offset),
-                    Address { base: Base::Symbol(id), offset, .. } => Argument::At(symbol(id, offset)),
-                    _ => return None,
+                    Address { base: Base::Symbol(id), offset, .. } => Argument::At((id, offset)),
+                    _ => unreachable!("selection gives each address a base"),
                 },
-                _ => return None,
+                _ => unreachable!("a register has a slot of its own"),
             },
-        })
+        }
+    }
+
+    fn named(&self, (id, offset): (SymbolId, i32)) -> Option<Named> {
+        let (global, block) = match self.mir.referents.list[id.0 as usize] {
+            Referent::Symbol(Symbol::Global(global)) => (global, None),
+            Referent::Symbol(Symbol::Block(function, block)) => (function, Some(block.as_u32())),
+            _ => return None,
+        };
+        Some(Named { global: global.as_u32(), block, offset })
     }
 }

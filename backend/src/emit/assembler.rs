@@ -9,6 +9,7 @@ use downright_isa::{Code, FormId, Inst, Operand, SymbolId};
 use downright_proofs::RuleId;
 
 use super::Names;
+use super::asm::PendingSite;
 use crate::asm::Fragment;
 use crate::mir::{Label, Referents};
 use crate::target::Sequences;
@@ -44,6 +45,8 @@ pub(crate) struct Assembler<'a> {
     gaps: Vec<Gap>,
     labels: Vec<Position>,
     pub(super) templates: Vec<Template>,
+    /// The inline assembly that the certificate must explain.
+    pub(super) sites: Vec<PendingSite>,
     pub(super) unwind: Vec<(Position, Unwind)>,
     /// The end of each call that the certificate must explain.
     pub(super) runtime_calls: Vec<Position>,
@@ -97,6 +100,7 @@ impl<'a> Assembler<'a> {
             gaps: Vec::new(),
             labels,
             templates: Vec::new(),
+            sites: Vec::new(),
             unwind: Vec::new(),
             runtime_calls: Vec::new(),
             listing,

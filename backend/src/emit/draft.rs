@@ -5,6 +5,7 @@ use downright_isa::Target;
 use downright_isa::asm::Template;
 use downright_proofs::certificate::Hint;
 
+use super::asm::PendingSite;
 use super::assembler::{Position, Unplaced};
 use crate::asm::Fragment;
 use crate::asm::output::Output;
@@ -39,6 +40,7 @@ pub struct Draft {
     pub(super) marks: Marks,
     pub(super) hints: Option<Pending>,
     pub(super) runtime_calls: Vec<Position>,
+    pub(super) sites: Vec<PendingSite>,
     pub(super) body: Label,
 }
 
@@ -70,7 +72,8 @@ impl Draft {
             let blocks = (self.taken_blocks.iter())
                 .map(|&(block, label)| Hint::BlockAddress { block: block.as_u32(), offset: done.label(label) });
             let calls = self.runtime_calls.iter().map(|&end| Hint::RuntimeCall { end: done.offset(end) });
-            hints.finish(|label| done.label(label.unwrap_or(self.body)), blocks.chain(calls))
+            let sites = self.sites.into_iter().map(|site| Hint::Assembly(site.finish(&done)));
+            hints.finish(|label| done.label(label.unwrap_or(self.body)), blocks.chain(calls).chain(sites))
         });
         Ok(Compiled {
             hints: hints.unwrap_or_default(),

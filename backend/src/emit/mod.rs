@@ -118,6 +118,7 @@ impl Emitter<'_> {
             marks,
             hints,
             runtime_calls: out.runtime_calls,
+            sites: out.sites,
             body,
         };
         Ok((draft.finish_or_wait()?, out.listing))

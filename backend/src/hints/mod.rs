@@ -2,7 +2,7 @@
 
 mod cuts;
 
-use downright_ir::{Area, CallId, EntityRef, Function, Module, SecondaryMap, Value};
+use downright_ir::{Area, CallId, Detail, EntityRef, Function, Module, Op, SecondaryMap, Value};
 use downright_isa::Slot;
 use downright_proofs::certificate::{self, Cut, Hint};
 
@@ -16,6 +16,8 @@ pub struct Outline {
     calls: usize,
     /// The position in the source of each instruction, or of the one that it stands for.
     positions: SecondaryMap<Value, Option<u32>>,
+    /// The position of each call of inline assembly, by its site, which outlasts its node.
+    assembly: SecondaryMap<CallId, Option<u32>>,
     hints: Vec<Hint>,
 }
 
@@ -23,8 +25,14 @@ impl Outline {
     pub fn of(module: &Module, source: &Function) -> Self {
         let mut positions = SecondaryMap::with_capacity(source.value_count());
         source.insts().zip(0..).for_each(|(inst, position)| positions[inst] = Some(position));
+        let mut assembly = SecondaryMap::new();
+        for inst in source.insts().take_while(|_| !source.asms.is_empty()) {
+            if let (Op::Call, Detail::Call(site)) = (source[inst].op, source[inst].detail) {
+                assembly[site] = positions[inst].filter(|_| source[source.args(inst)[0]].op == Op::Asm);
+            }
+        }
         let hints = vec![Hint::Source { digest: certificate::digest(module, source) }];
-        Self { blocks: source.blocks.len(), calls: source.calls.len(), positions, hints }
+        Self { blocks: source.blocks.len(), calls: source.calls.len(), positions, assembly, hints }
     }
 
     /// Notes that a larger slot has taken the place of an `alloca`.
@@ -35,6 +43,11 @@ impl Outline {
     /// Notes what `llvm.is.constant` or `llvm.objectsize` gave.
     pub fn answered(&mut self, call: Value, value: u64) {
         self.hints.extend(self.positions[call].map(|instruction| Hint::Answer { instruction, value }));
+    }
+
+    /// The position of the call of inline assembly that has this detail.
+    pub(crate) fn assembly(&self, call: Detail) -> Option<u32> {
+        if let Detail::Call(site) = call { self.assembly[site] } else { None }
     }
 
     /// A call keeps its site through every pass, and a new call gets a new one.

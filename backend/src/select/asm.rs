@@ -78,14 +78,14 @@ impl Selector<'_> {
         constraints.check_counts(signature.params.len(), results.len()).map_err(fault)?;
 
         let mut builder = Builder::default();
+        builder.site.instruction = self.options.source.and_then(|source| source.assembly(function[call].detail));
         let (mut results, mut params) = (results.into_iter(), signature.params.iter().map(|param| param.ty));
         let (mut result_pieces, mut arguments) = (0.., function.args(call)[1..].iter().copied());
         for constraint in &constraints.operands {
             let ty = if constraint.is_result() { results.next() } else { params.next() }.expect("the counts match");
             let (refusal, count) = (|| fault(constraint.refusal(ty)), if ty == Type::I128 { 2 } else { 1 });
-            let tie = constraint.tie(0);
-            let allowed = tie.map_or(constraint, |tie| &constraints.operands[tie]).allowed(0, syntax);
-            let &(code, first) = allowed.first().ok_or_else(refusal)?;
+            let allowed = constraints.allowed(constraint, syntax);
+            let &(_, first) = allowed.first().ok_or_else(refusal)?;
             let slot = match first.bank().filter(|_| !constraint.indirect && first.carrier(ty) == Some(ty)) {
                 Some(bank) => {
                     let mut regs = SmallVec::<[Reg; 2]>::new();
@@ -96,7 +96,7 @@ impl Selector<'_> {
                         });
                     }
                     self.mir.has_wide_values |= ty.bits() > 64;
-                    self.in_registers(&mut builder, constraint, (code, first), ty, &regs).ok_or_else(refusal)?
+                    self.in_registers(&mut builder, constraint, first, ty, &regs).ok_or_else(refusal)?
                 }
                 None if constraint.is_result() => return Err(refusal()),
                 None => {
@@ -115,7 +115,7 @@ impl Selector<'_> {
             };
             builder.site.operands.push(slot);
         }
-        self.finish_assembly(builder, asm, &constraints.clobbers)
+        self.finish_assembly(builder, asm, &constraints)
     }
 
     fn output_register(&mut self, call: Value, piece: u32, bank: Bank) -> Reg {
@@ -131,7 +131,7 @@ impl Selector<'_> {
         &self,
         builder: &mut Builder,
         constraint: &Constraint,
-        (code, allowed): (&str, Allowed),
+        allowed: Allowed,
         ty: Type,
         regs: &[Reg],
     ) -> Option<Slot> {
@@ -146,17 +146,14 @@ impl Selector<'_> {
             };
             let list = if constraint.output { &mut builder.x87_outputs } else { &mut builder.x87_inputs };
             list.push(X87Operand { place, number, operand, format: ty.float_format()? });
-            return Some(Slot::Unnamed);
+            // Its place is settled once all are known.
+            return Some(Slot::X87(0));
         }
         let mut indices = SmallVec::new();
         for (half, &reg) in regs.iter().enumerate() {
-            let bit = |reg: Reg| 1 << reg.index();
             let candidates = match allowed {
-                Allowed::Class(_, candidates) => candidates,
-                Allowed::Reg(named) if self.is_allocatable(named) => bit(named),
-                Allowed::Pair(low, high) if regs.len() == 2 => bit([low, high][half]),
-                Allowed::Pair(low, high) => bit(low) | bit(high),
-                _ => u64::MAX,
+                Allowed::Reg(named) if !self.is_allocatable(named) => u64::MAX,
+                _ => allowed.candidates((regs.len() == 2).then_some(half)),
             };
             let index = match tie {
                 Some(tie) => {
@@ -170,10 +167,7 @@ impl Selector<'_> {
                 None => builder.add_need(Operand::Reg(reg), reg.bank(), candidates, constraint),
             };
             match allowed {
-                Allowed::Flag => {
-                    builder.site.flags.push((index, constraint::condition(code)?.to_owned()));
-                    return Some(Slot::Unnamed);
-                }
+                Allowed::Flag => return Some(Slot::Flag(index)),
                 Allowed::Reg(named) if !self.is_allocatable(named) => {
                     builder.reserved.push(named);
                     let copies =
@@ -209,14 +203,19 @@ impl Selector<'_> {
         Ok(earlier.unwrap_or_else(|| builder.add_need(address, Bank::General, u64::MAX, constraint)))
     }
 
-    fn finish_assembly(&mut self, mut builder: Builder, asm: &InlineAsm, clobbers: &[&str]) -> Result<(), Error> {
+    fn finish_assembly(
+        &mut self,
+        mut builder: Builder,
+        asm: &InlineAsm,
+        constraints: &Constraints,
+    ) -> Result<(), Error> {
         let (syntax, registers) = (self.options.target.syntax(), self.isa.registers());
         let (mut clobbered, mut clobbered_x87) = (Vec::new(), Vec::new());
-        for clobber in clobbers {
-            match syntax.clobbered(&clobber.trim_matches(['{', '}']).to_ascii_lowercase()) {
-                Some(Allowed::Reg(reg)) if self.is_allocatable(reg) => clobbered.push(reg),
-                Some(Allowed::Reg(reg)) => builder.reserved.push(reg),
-                Some(Allowed::X87(Some(place))) => clobbered_x87.push(place),
+        for clobber in constraints.clobbered(syntax) {
+            match clobber {
+                Allowed::Reg(reg) if self.is_allocatable(reg) => clobbered.push(reg),
+                Allowed::Reg(reg) => builder.reserved.push(reg),
+                Allowed::X87(Some(place)) => clobbered_x87.push(place),
                 _ => {}
             }
         }
@@ -247,8 +246,7 @@ impl Selector<'_> {
             .extend(lost.into_iter().map(|reg| (Operand::Reg(self.mir.new_register(reg.bank())), Role::WriteTo(reg))));
         let frame_pointer = registers.frame_pointer;
         self.mir.assembly.push(Site {
-            template: asm.template.clone(),
-            intel: asm.intel_dialect,
+            asm: asm.clone(),
             // The frame of a function that calls saves the link register and the frame pointer.
             calls: asm.align_stack || asm.unwinds || reserved.iter().any(|&reg| reg != registers.stack_pointer),
             takes_frame_pointer: reserved.contains(&frame_pointer)

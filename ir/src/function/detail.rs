@@ -207,7 +207,7 @@ pub enum Tail {
 pub struct AsmId(u32);
 entity_impl!(AsmId, "asm");
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct InlineAsm {
     pub template: Box<[u8]>,
     pub constraints: Box<str>,

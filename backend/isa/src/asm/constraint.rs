@@ -4,7 +4,7 @@ use downright_ir::{Detail, Function, Op, Symbol, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Allowed, Syntax};
-use crate::Bank;
+use crate::{Bank, Reg};
 
 pub struct Constraints<'c> {
     pub operands: Vec<Constraint<'c>>,
@@ -40,6 +40,16 @@ impl<'c> Constraints<'c> {
             }
         }
         Ok(all)
+    }
+
+    /// The registers and the places on the x87 stack that the clobbers name.
+    pub fn clobbered(&self, syntax: &dyn Syntax) -> impl Iterator<Item = Allowed> {
+        self.clobbers.iter().filter_map(|name| syntax.clobbered(&name.trim_matches(['{', '}']).to_ascii_lowercase()))
+    }
+
+    /// All that a settled constraint allows. A tied input is allowed what its output is.
+    pub fn allowed(&self, constraint: &Constraint<'c>, syntax: &dyn Syntax) -> SmallVec<[(&'c str, Allowed); 4]> {
+        constraint.tie(0).map_or(constraint, |tie| &self.operands[tie]).allowed(0, syntax)
     }
 
     /// Whether a call with these many arguments and results fits.
@@ -123,7 +133,7 @@ fn meaning(code: &str, syntax: &dyn Syntax) -> Option<Allowed> {
         "n" => Some(Allowed::Number(|_| true)),
         "s" => Some(Allowed::Symbol),
         _ if let Some(condition) = condition(code) => {
-            syntax.read_flag(condition, crate::Reg::general(0)).map(|_| Allowed::Flag)
+            syntax.read_flag(condition, Reg::general(0)).map(|_| Allowed::Flag)
         }
         _ if let Some(name) = code.strip_prefix('{') => syntax.named(&name.trim_end_matches('}').to_ascii_lowercase()),
         _ => syntax.code(code),
@@ -131,7 +141,7 @@ fn meaning(code: &str, syntax: &dyn Syntax) -> Option<Allowed> {
 }
 
 /// The condition that a flag output names.
-pub fn condition(code: &str) -> Option<&str> {
+pub(super) fn condition(code: &str) -> Option<&str> {
     code.strip_prefix("{@cc")?.strip_suffix('}')
 }
 
@@ -144,6 +154,18 @@ impl Allowed {
             Self::Flag => Some(Bank::General),
             Self::X87(_) => Some(Bank::Vector),
             Self::Memory | Self::Number(_) | Self::Symbol => None,
+        }
+    }
+
+    /// A bit for each register of its bank that it allows, for a whole value or for one half of a wide integer.
+    pub fn candidates(self, half: Option<usize>) -> u64 {
+        let bit = |reg: Reg| 1 << reg.index();
+        match (self, half) {
+            (Self::Class(_, candidates), _) => candidates,
+            (Self::Reg(named), _) => bit(named),
+            (Self::Pair(low, high), Some(half)) => bit([low, high][half]),
+            (Self::Pair(low, high), None) => bit(low) | bit(high),
+            _ => u64::MAX,
         }
     }
 
@@ -168,20 +190,32 @@ impl Allowed {
 }
 
 /// A value that the assembler or the linker can know.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Immediate {
     Number(i64),
     /// The node of a symbol, and an offset.
     Symbol(Value, i32),
 }
 
+impl Immediate {
+    /// The scalar of at most 64 bits that has these low bits. It is extended by its sign, unless it is a truth value.
+    pub fn number(bits: i64, ty: Type) -> Self {
+        let unused = 64 - ty.bits();
+        Self::Number(if ty == Type::I1 { bits & 1 } else { bits << unused >> unused })
+    }
+}
+
 /// The value as an immediate, if one of `allowed` admits it. Where there is a register too, only a small number is
 /// taken, since few instructions have room for more and a symbol may be out of reach.
 pub fn immediate(function: &Function, value: Value, allowed: &[(&str, Allowed)]) -> Option<Immediate> {
+    admitted(evaluate(function, value, 0)?, function[value].ty, allowed)
+}
+
+/// The same for the value of type `ty` that is known to be `found`.
+pub fn admitted(found: Immediate, ty: Type, allowed: &[(&str, Allowed)]) -> Option<Immediate> {
     let has_register = allowed.iter().any(|(_, allowed)| allowed.bank().is_some());
-    let (found, bits) = (evaluate(function, value, 0)?, function[value].ty.bits().min(64));
     allowed.iter().find_map(|&(_, allowed)| match (allowed, found) {
-        (Allowed::Number(admits), Immediate::Number(signed)) => [signed, low_bits(signed, bits)]
+        (Allowed::Number(admits), Immediate::Number(signed)) => [signed, low_bits(signed, ty.bits().min(64))]
             .into_iter()
             .find(|&number| admits(number) && !(has_register && i32::try_from(signed).is_err()))
             .map(Immediate::Number),
@@ -194,17 +228,13 @@ fn low_bits(number: i64, bits: u32) -> i64 {
     (number as u64 & u64::MAX >> (64 - bits)) as i64
 }
 
-/// Numbers are extended by their sign, but for truth values.
 pub fn evaluate(function: &Function, value: Value, depth: u32) -> Option<Immediate> {
     const MAX_DEPTH: u32 = 8;
     let (node, args) = (&function[value], function.args(value));
     if depth > MAX_DEPTH || !node.ty.is_scalar() || node.ty.bits() > 64 {
         return None;
     }
-    let number = |bits: i64| {
-        let unused = if node.ty == Type::I1 { 0 } else { 64 - node.ty.bits() };
-        Immediate::Number(bits << unused >> unused)
-    };
+    let number = |bits: i64| Immediate::number(bits, node.ty);
     let operand = |index: usize| evaluate(function, args[index], depth + 1);
     match (node.op, node.detail) {
         (Op::Const, _) => Some(number(function.constant(value)? as i64)),

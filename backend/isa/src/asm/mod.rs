@@ -6,6 +6,8 @@ mod source;
 pub mod system;
 pub mod template;
 
+use serde::{Deserialize, Serialize};
+
 pub use source::{Alias, Template};
 
 use crate::{Bank, Reg, Target};
@@ -69,18 +71,38 @@ impl Allowed {
     pub const VECTOR: Self = Self::Class(Bank::Vector, u64::MAX);
 }
 
-/// An operand as a template gets it.
-pub enum Argument {
+/// Where an operand is. Each `S` is a symbol with any offset from it; a template gets them as text.
+///
+/// Stored certificates number the variants by position, so a new one goes last and an old one never changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Argument<S = String> {
     /// With the width of its value.
     Reg(Reg, u32),
     /// The low and the high half of a wide integer.
     Pair(Reg, Reg),
+    /// A condition on the flags, which is read into this register once the template has run.
+    Flag(Reg),
+    /// This far from the top of the x87 stack.
     X87(u8),
     Number(i64),
-    /// A symbol, and any offset from it.
-    Symbol(String),
+    Symbol(S),
     /// The memory at a register plus an offset.
     Based(Reg, i32),
-    /// The memory at a symbol and any offset from it.
-    At(String),
+    /// The memory at a symbol.
+    At(S),
+}
+
+impl<S> Argument<S> {
+    pub fn try_map<T>(self, convert: impl FnOnce(S) -> Option<T>) -> Option<Argument<T>> {
+        Some(match self {
+            Self::Reg(reg, bits) => Argument::Reg(reg, bits),
+            Self::Pair(low, high) => Argument::Pair(low, high),
+            Self::Flag(reg) => Argument::Flag(reg),
+            Self::X87(place) => Argument::X87(place),
+            Self::Number(number) => Argument::Number(number),
+            Self::Symbol(symbol) => Argument::Symbol(convert(symbol)?),
+            Self::Based(base, offset) => Argument::Based(base, offset),
+            Self::At(symbol) => Argument::At(convert(symbol)?),
+        })
+    }
 }

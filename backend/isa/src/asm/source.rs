@@ -17,7 +17,7 @@ pub struct Template {
 
 impl Template {
     /// `None` if the text has nothing to assemble.
-    pub fn new(text: &[u8], line: u32, function: GlobalId, target: Target) -> Option<Self> {
+    pub(super) fn new(text: &[u8], line: u32, function: GlobalId, target: Target) -> Option<Self> {
         let text = without_comments(text, target);
         (!is_blank(&text)).then_some(Self { text, line, function })
     }

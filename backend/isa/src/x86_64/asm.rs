@@ -99,7 +99,9 @@ impl Syntax for Assembly {
             (Argument::Number(number), Some(b'a' | b'p' | b'P')) => number.to_string(),
             (Argument::Symbol(symbol), Some(b'p' | b'P')) => symbol.clone(),
             (Argument::Symbol(symbol), Some(b'a')) => memory(symbol, "rip", intel),
-            (&Argument::Based(base, offset), Some(b'H')) => memory(&(offset + 8).to_string(), &name(base, 64), intel),
+            (&Argument::Based(base, offset), Some(b'H')) => {
+                memory(&(i64::from(offset) + 8).to_string(), &name(base, 64), intel)
+            }
             (Argument::At(symbol), Some(b'H')) => memory(&format!("{symbol}+8"), "rip", intel),
             (Argument::At(symbol), Some(b'P')) => symbol.clone(),
             // The width of a register means nothing to other operands.
