@@ -1,0 +1,6 @@
+//! `compile --certify` and `downright validate`, as a user runs them.
+
+#![cfg(feature = "verify")]
+
+mod certificate;
+mod user;
