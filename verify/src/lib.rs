@@ -8,6 +8,7 @@ mod simulate;
 mod solver;
 pub mod symbolic;
 pub mod validate;
+pub mod terms;
 
 pub use flaw::Flaw;
 pub use library::{NoZ3, Z3};

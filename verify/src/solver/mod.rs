@@ -16,6 +16,8 @@ use crate::Z3;
 use crate::symbolic::{Formula, Model, Variable};
 use plan::Step;
 use query::Query;
+#[cfg(test)]
+pub use sample::edgy;
 pub use sample::find_model;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,23 +45,34 @@ impl Z3 {
 
     /// Decides a formula that is expected to hold somewhere, such as a premise.
     pub fn satisfy(self, formula: &Formula) -> Answer {
-        match find_model(formula) {
-            Some(model) => Answer::Model(model),
-            None => z3::with_z3_config(&z3::Config::new(), || decide(formula)),
+        find_model(formula).map_or_else(|| self.satisfy_within(formula, u32::MAX), Answer::Model)
+    }
+
+    /// Decides a formula with at most `most` of Z3's steps for each way to put it.
+    pub(crate) fn satisfy_within(self, formula: &Formula, most: u32) -> Answer {
+        z3::with_z3_config(&z3::Config::new(), || decide(formula, most))
+    }
+
+    /// Whether a formula is shown not to hold, with at most `most` steps for each way to put it.
+    pub(crate) fn is_impossible(self, formula: &Formula, most: u32) -> bool {
+        // The thread's own context is quick, but how far its budget goes depends on what it did before.
+        match decide(formula, plan::SMALL) {
+            Answer::Unknown => self.satisfy_within(formula, most) == Answer::Impossible,
+            answer => answer == Answer::Impossible,
         }
     }
 }
 
-fn decide(formula: &Formula) -> Answer {
+fn decide(formula: &Formula, most: u32) -> Answer {
     for &step in plan::steps(formula) {
         match step {
-            Step::Try(theory, budget) => match Query::new(formula, theory).solve(budget) {
+            Step::Try(theory, budget) => match Query::new(formula, theory).solve(budget.min(most)) {
                 Answer::Unknown => {}
                 answer => return answer,
             },
             Step::Split => {
                 if let Some((variable, values)) = cases::split(formula) {
-                    return decide_each(formula, variable, values);
+                    return decide_each(formula, variable, values, most);
                 }
             }
         }
@@ -67,10 +80,10 @@ fn decide(formula: &Formula) -> Answer {
     Answer::Unknown
 }
 
-fn decide_each(formula: &Formula, variable: Variable, values: impl IntoIterator<Item = u128>) -> Answer {
+fn decide_each(formula: &Formula, variable: Variable, values: impl IntoIterator<Item = u128>, most: u32) -> Answer {
     let cases = values.into_iter().map(|value| (value, formula.with(variable, value)));
     for (value, case) in cases.filter(|(_, case)| !case.is_false()) {
-        match decide(&case) {
+        match decide(&case, most) {
             Answer::Impossible => {}
             Answer::Model(model) => return Answer::Model(model.into_iter().chain([(variable, value)]).collect()),
             Answer::Unknown => return Answer::Unknown,

@@ -1,0 +1,200 @@
+//! Operations on each bit, and choices.
+
+use downright_ir::semantics::Primitive::{self, *};
+use smallvec::SmallVec;
+
+use super::pieces::Pieces;
+use super::{Id, Node, Terms, mask};
+
+/// A mask with more runs of ones than this stays a mask.
+const MAX_RUNS: u32 = 8;
+/// Rows that would fall into more fields than this are combined whole.
+const MAX_FIELDS: usize = 20;
+
+impl Terms {
+    pub fn not(&mut self, id: Id) -> Id {
+        let width = self.width(id);
+        match self.node(id) {
+            Node::Apply(Not, [inner, ..]) => inner,
+            Node::Apply(SignExtend, [bit, ..]) => {
+                let bit = self.not(bit);
+                self.fill(bit, width)
+            }
+            Node::Apply(Add, _) if width <= 128 => {
+                let one = self.constant(width, 1);
+                self.combine(&[(id, u128::MAX), (one, u128::MAX)])
+            }
+            _ => self.plain(Not, width, &[id]),
+        }
+    }
+
+    pub fn and(&mut self, a: Id, b: Id) -> Id {
+        self.bitwise(And, a, b)
+    }
+
+    pub fn or(&mut self, a: Id, b: Id) -> Id {
+        self.bitwise(Or, a, b)
+    }
+
+    pub(super) fn bitwise(&mut self, op: Primitive, a: Id, b: Id) -> Id {
+        let (width, [a, b]) = (self.width(a), self.ordered(a, b));
+        match self.value(b) {
+            Some(0) => return if op == And { b } else { a },
+            _ if width > 128 || self.value(a).is_some() => return self.plain(op, width, &[a, b]),
+            Some(value) => return self.masked(op, a, value),
+            None if a == b => return if op == Xor { self.constant(width, 0) } else { a },
+            None if self.applied(Not, b).is_some_and(|[inner, ..]| inner == a) => {
+                return self.constant(width, if op == And { 0 } else { u128::MAX });
+            }
+            None => {}
+        }
+        let simpler = self.by_fields(op, a, b).or_else(|| {
+            [(a, b), (b, a)].into_iter().find_map(|(first, second)| self.logic_identity(op, first, second))
+        });
+        simpler.unwrap_or_else(|| self.plain(op, width, &[a, b]))
+    }
+
+    fn logic_identity(&mut self, op: Primitive, a: Id, b: Id) -> Option<Id> {
+        let width = self.width(a);
+        Some(match (op, self.node(a), self.node(b)) {
+            (Or, ..) if width == 1 => {
+                let (a, b) = (self.not(a), self.not(b));
+                let neither = self.and(a, b);
+                self.not(neither)
+            }
+            (And, ..) if width == 1 => return self.strict_order(a, b),
+            (Xor, Node::Apply(Not, [inner, ..]), _) => {
+                let differs = self.bitwise(Xor, inner, b);
+                self.not(differs)
+            }
+            (Xor, Node::Apply(Xor, [x, y, _]), _) if b == x || b == y => [x, y][usize::from(b == x)],
+            (_, Node::Apply(SignExtend, [x, ..]), Node::Apply(SignExtend, [y, ..])) => {
+                let bit = self.bitwise(op, x, y);
+                self.fill(bit, width)
+            }
+            (And, Node::Apply(SignExtend, [bit, ..]), _) => {
+                let zero = self.constant(width, 0);
+                self.select(bit, b, zero)
+            }
+            (Or, Node::Apply(Select, [c, x, none]), Node::Apply(Select, [d, nothing, y]))
+                if c == d && none == nothing && self.value(none) == Some(0) =>
+            {
+                self.select(c, x, y)
+            }
+            _ => return None,
+        })
+    }
+
+    /// An operation with a constant that is not 0.
+    fn masked(&mut self, op: Primitive, id: Id, constant: u128) -> Id {
+        let width = self.width(id);
+        if (constant & !(constant << 1)).count_ones() > MAX_RUNS {
+            let constant = self.constant(width, constant);
+            return self.plain(op, width, &[id, constant]);
+        }
+        let (mut fields, mut low) = (Pieces::new(), 0);
+        while low < width {
+            let is_set = constant >> low & 1 == 1;
+            let run = (if is_set { !constant } else { constant } >> low).trailing_zeros().min(width - low);
+            fields.push(match (op, is_set) {
+                (And, false) => self.constant(run, 0),
+                (Or, true) => self.constant(run, u128::MAX),
+                (Xor, true) => {
+                    let field = self.extract(id, low, run);
+                    self.not(field)
+                }
+                _ => self.extract(id, low, run),
+            });
+            low += run;
+        }
+        self.join(&fields)
+    }
+
+    /// Where each constant piece of a row starts and ends, other than at the row's own ends.
+    fn constant_bounds(&self, id: Id, bounds: &mut SmallVec<[u32; 8]>) {
+        let mut at = 0;
+        for piece in self.pieces(id) {
+            let end = at + self.width(piece);
+            if self.value(piece).is_some() {
+                bounds.extend([at, end].into_iter().filter(|&bound| bound != 0 && bound != self.width(id)));
+            }
+            at = end;
+        }
+    }
+
+    /// The operation on each field in which neither row changes between constant and not.
+    fn by_fields(&mut self, op: Primitive, a: Id, b: Id) -> Option<Id> {
+        let mut bounds = SmallVec::new();
+        self.constant_bounds(a, &mut bounds);
+        self.constant_bounds(b, &mut bounds);
+        bounds.sort_unstable();
+        bounds.dedup();
+        if bounds.is_empty() || bounds.len() >= MAX_FIELDS {
+            return None;
+        }
+        bounds.push(self.width(a));
+        let mut low = 0;
+        let field = |end: u32| {
+            let low = std::mem::replace(&mut low, end);
+            let (a, b) = (self.extract(a, low, end - low), self.extract(b, low, end - low));
+            self.bitwise(op, a, b)
+        };
+        let fields: Pieces = bounds.into_iter().map(field).collect();
+        Some(self.join(&fields))
+    }
+
+    pub fn select(&mut self, condition: Id, if_true: Id, if_false: Id) -> Id {
+        let width = self.width(if_true);
+        if let Some([opposite, ..]) = self.applied(Not, condition) {
+            return self.select(opposite, if_false, if_true);
+        }
+        let arm =
+            |id, index: usize| self.applied(Select, id).filter(|own| own[0] == condition).map_or(id, |own| own[index]);
+        let (if_true, if_false) = (arm(if_true, 1), arm(if_false, 2));
+        match (condition, self.value(if_true), self.value(if_false)) {
+            (Id::TRUE, ..) => if_true,
+            (Id::FALSE, ..) => if_false,
+            _ if if_true == if_false => if_true,
+            (_, Some(0), Some(other)) if other == 1 || width <= 128 && other == mask(width) => {
+                let opposite = self.not(condition);
+                if other == 1 { self.zero_extend(opposite, width) } else { self.fill(opposite, width) }
+            }
+            (_, Some(1), Some(0)) => self.zero_extend(condition, width),
+            (_, Some(ones), Some(0)) if width <= 128 && ones == mask(width) => self.fill(condition, width),
+            _ if width == 1 => {
+                let opposite = self.not(condition);
+                match (if_true, if_false) {
+                    (Id::TRUE, _) => self.or(condition, if_false),
+                    (Id::FALSE, _) => self.and(opposite, if_false),
+                    (_, Id::TRUE) => self.or(opposite, if_true),
+                    (_, Id::FALSE) => self.and(condition, if_true),
+                    _ => self.plain(Select, 1, &[condition, if_true, if_false]),
+                }
+            }
+            _ => self
+                .extreme(condition, if_true, if_false)
+                .unwrap_or_else(|| self.plain(Select, width, &[condition, if_true, if_false])),
+        }
+    }
+
+    /// A minimum or maximum, whichever way round it compares its operands.
+    fn extreme(&mut self, condition: Id, if_true: Id, if_false: Id) -> Option<Id> {
+        let Node::Apply(order @ (Ult | Slt), [a, b, _]) = self.node(condition) else { return None };
+        let width = self.width(a);
+        if self.width(if_true) != width || width > 128 || ![if_true, if_false].contains(&a) {
+            return None;
+        }
+        let other = if if_true == a { if_false } else { if_true };
+        let test = match (self.value(b), self.value(other)) {
+            // At the bound itself both arms are the same. A comparison's constant is never the least value.
+            (Some(bound), Some(value)) if bound.wrapping_sub(1) & mask(width) == value => {
+                let test = self.less(order, a, other);
+                return (self.applied(order, test).is_some_and(|own| own[0] == a))
+                    .then(|| self.plain(Select, width, &[test, if_true, if_false]));
+            }
+            (None, None) if other == b && b < a => self.plain(order, 1, &[b, a]),
+            _ => return None,
+        };
+        Some(self.plain(Select, width, &[test, if_false, if_true]))
+    }
+}

@@ -1,0 +1,107 @@
+//! Proves terms equal where their normal forms are not.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{OnceLock, RwLock};
+
+use rustc_hash::FxHashMap;
+
+use super::query::{Extent, Query, Reach};
+use super::{Id, Node, Terms};
+use crate::solver::find_model;
+use crate::{Answer, NoZ3, Z3};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effort {
+    /// For a guess, which is often wrong and which a proof can do without.
+    Slight,
+    Full,
+}
+
+/// From the most general query to the most particular. Each is seldom more than a look in the cache.
+const REACHES: [Reach; 5] = [
+    Reach { shared: 0, own: 8, nodes: 100 },
+    Reach { shared: 1, own: 12, nodes: 200 },
+    Reach { shared: 2, own: 100, nodes: 800 },
+    Reach { shared: 5, own: 200, nodes: 1500 },
+    Reach { shared: 20, own: 400, nodes: 4000 },
+];
+
+/// How far below its top a premise must meet the claim to be worth stating.
+const PREMISE_LEVELS: u32 = 5;
+
+/// Z3's steps for one way to put a query.
+const BUDGET: u32 = 8_000_000;
+
+/// The solver, and all its answers so far. Z3 is loaded when it is first needed.
+#[derive(Default)]
+pub struct Prover {
+    answers: RwLock<FxHashMap<Query, bool>>,
+    calls: AtomicUsize,
+    failure: OnceLock<NoZ3>,
+}
+
+impl Prover {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn solver_calls(&self) -> usize {
+        self.calls.load(Ordering::Relaxed)
+    }
+
+    /// Why Z3 could not be loaded, if it was needed.
+    pub fn failure(&self) -> Option<NoZ3> {
+        self.failure.get().cloned()
+    }
+
+    fn solver(&self) -> Option<Z3> {
+        self.calls.fetch_add(1, Ordering::Relaxed);
+        Z3::load().map_err(|failure| self.failure.set(failure)).ok()
+    }
+
+    /// Whether two terms are shown to be equal wherever the premises hold.
+    pub fn equal(&self, terms: &Terms, a: Id, b: Id, premises: &[Id], effort: Effort) -> bool {
+        let reaches = if effort == Effort::Full { &REACHES[..] } else { &REACHES[..3] };
+        let may_be_identity = terms.sample(a) == terms.sample(b);
+        a == b
+            || premises.contains(&Id::FALSE)
+            || reaches.iter().any(|&reach| {
+                let mut roots = vec![a, b];
+                let extent = Extent::new(terms, &roots, reach);
+                roots.extend(premises.iter().filter(|&&premise| extent.is_touched_by(terms, premise, PREMISE_LEVELS)));
+                let holds = |extent: Extent, roots: &[Id]| self.holds(extent.into_query(terms, roots).0);
+                may_be_identity && holds(extent, &roots[..2])
+                    || roots.len() > 2 && holds(Extent::new(terms, &roots, reach), &roots)
+            })
+    }
+
+    fn holds(&self, query: Query) -> bool {
+        if let Some(&known) = self.answers.read().expect("no holder of the lock panics").get(&query) {
+            return known;
+        }
+        let formula = query.counterexample();
+        let holds = formula.is_false()
+            || find_model(&formula).is_none() && self.solver().is_some_and(|z3| z3.is_impossible(&formula, BUDGET));
+        self.answers.write().expect("no holder of the lock panics").insert(query, holds);
+        holds
+    }
+
+    /// Values of the atoms at which two terms differ and the premises hold.
+    pub fn counterexample(&self, terms: &mut Terms, a: Id, b: Id, premises: &[Id]) -> Option<Vec<(Id, Id)>> {
+        let roots = [&[a, b], premises].concat();
+        let (query, unknowns) = Extent::new(terms, &roots, Reach::WHOLE).into_query(terms, &roots);
+        if unknowns.iter().any(|&unknown| terms.node(unknown) != Node::Atom) {
+            return None;
+        }
+        let formula = query.counterexample();
+        let model = find_model(&formula).or_else(|| match self.solver()?.satisfy_within(&formula, BUDGET) {
+            Answer::Model(model) => Some(model),
+            _ => None,
+        })?;
+        let value = |(variable, atom): (u32, Id)| {
+            let zeros = terms.entry(atom).low_zeros;
+            (atom, terms.constant(terms.width(atom), model.get(&variable).map_or(0, |value| value >> zeros << zeros)))
+        };
+        Some((0..).zip(unknowns).map(value).collect())
+    }
+}
