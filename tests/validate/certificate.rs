@@ -2,7 +2,7 @@
 
 use downright::{Level, Options, Target};
 use downright_proofs::certificate::{Certificate, Cut, Hint, SECTION, Unreadable};
-use object::{Object, ObjectSection, ObjectSymbol, RelocationTarget};
+use object::{Object, ObjectSection, ObjectSymbol, RelocationTarget, SectionKind};
 
 use crate::user::{SAMPLE, User, certificate, section};
 
@@ -30,11 +30,20 @@ macro_rules! pick {
 }
 
 #[test]
-fn certifying_changes_no_other_section() {
+fn certifying_changes_no_code_data_or_relocation() {
     let contents = |object: &[u8]| {
         let file = object::File::parse(object).unwrap();
-        let kept = file.sections().filter(|section| ![SECTION, ".shstrtab"].contains(&section.name().unwrap()));
-        Vec::from_iter(kept.map(|kept| (kept.name().unwrap().to_owned(), kept.flags(), kept.data().unwrap().to_vec())))
+        let relocation = |(offset, relocation): (u64, object::Relocation)| {
+            let RelocationTarget::Symbol(index) = relocation.target() else { panic!("{relocation:?}") };
+            let symbol = file.symbol_by_index(index).unwrap();
+            let symbol = (symbol.name().unwrap().to_owned(), symbol.section(), symbol.address());
+            (offset, relocation.flags(), symbol, relocation.addend())
+        };
+        let kept = file.sections().filter(|it| it.kind() != SectionKind::Metadata && it.name() != Ok(SECTION));
+        Vec::from_iter(kept.map(|kept| {
+            let relocations = Vec::from_iter(kept.relocations().map(relocation));
+            (kept.name().unwrap().to_owned(), kept.flags(), kept.data().unwrap().to_vec(), relocations)
+        }))
     };
     for (target, level) in configurations() {
         let plain = compile(HINTS, target, level, false);

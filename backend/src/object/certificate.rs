@@ -1,6 +1,6 @@
 //! The section that holds the certificate.
 
-use downright_ir::Error;
+use downright_ir::{Error, Linkage};
 use downright_proofs::certificate::{Certificate, FunctionHints, SECTION};
 use object::elf;
 
@@ -9,8 +9,13 @@ use super::elf::SectionHeader;
 use crate::Compiled;
 
 impl Object<'_> {
-    /// It comes last and has no symbols or relocations, so that no other section changes.
+    /// It comes last, so that no code, data or relocation changes.
     pub(super) fn add_certificate(&mut self, functions: Vec<Compiled>) -> Result<(), Error> {
+        // The validator finds each definition by its symbol, which a private one would otherwise lack.
+        for (id, _) in self.module.globals.iter().filter(|(_, global)| global.linkage == Linkage::Private) {
+            let symbol = &mut self.file.symbols[self.symbols.of(id)];
+            symbol.listed |= symbol.place().is_some();
+        }
         let named = |function: Compiled| FunctionHints {
             name: self.module.globals[function.id].name.clone(),
             hints: function.hints,
