@@ -33,7 +33,7 @@ pub use self::rows::{ReturnAddress, UnwindRow};
 use self::symbols::{Addresses, Names};
 use crate::Flaw;
 
-const CERTIFICATE_SECTION: &[u8] = b".downright.certificate";
+const CERTIFICATE_SECTION: &[u8] = downright_proofs::certificate::SECTION.as_bytes();
 
 /// Something that the linker places independently of all else. It is a section, or a symbol that is undefined, may be
 /// replaced or merged, or is a thread-local or an ifunc.

@@ -129,6 +129,7 @@ impl Validator<'_, '_> {
         let module = self.context.module;
         let _culprit = NamedOnPanic(&module.globals[id].name);
         let mut function = self.source.body(id)?;
+        function.asms.values().for_each(|assembly| self.context.image.note_assembly(&assembly.template));
         define(module, &mut function, self.context.image.target())?;
         let Some(hints) = &self.hints else {
             return Ok(self.finding(id, Err(Flaw::unknown(Unreadable::Damaged.to_string()))));
