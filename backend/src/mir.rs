@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use downright_ir::{Align, Area, Block, FloatFormat, Origin, PadId, TlsModel, Value};
+use downright_ir::{Align, Area, Block, FloatFormat, Origin, PadId, TlsModel, Type, Value};
 use downright_isa::{Bank, FormId, Operand, Reg, Slot, SymbolId};
 use downright_proofs::RuleId;
 use rustc_hash::FxHashMap;
@@ -34,7 +34,8 @@ pub(crate) struct Mir {
     pub roles: Vec<Role>,
     /// The blocks' parameters and arguments.
     pub passed: Vec<Reg>,
-    pub virtual_registers: u32,
+    /// One for each virtual register.
+    pub widths: Vec<Width>,
     pub slots: Vec<SlotKind>,
     pub referents: Referents,
     pub tables: Vec<Vec<Label>>,
@@ -76,8 +77,10 @@ pub(crate) enum Kind {
         form: FormId,
         rule: Option<RuleId>,
     },
-    /// To, from. One may be a spill slot.
-    Move,
+    /// To, from. One may be a spill slot. A general register's bits beyond these are cleared.
+    Move {
+        bits: u8,
+    },
     /// The parameters that come in registers.
     Entry,
     /// The callee, the results from the x87 stack, other results, then the arguments.
@@ -161,6 +164,36 @@ impl Role {
     }
 }
 
+/// How much of a virtual register matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Width {
+    /// The low 32 bits of a general register, or the low 64 of a vector register.
+    Half,
+    /// All of a general register, whose upper half is zero.
+    Extended,
+    Whole,
+}
+
+impl Width {
+    pub fn of(ty: Type) -> Self {
+        if ty.is_scalar() && 2 * ty.bits() <= Bank::of(ty).bits() && !ty.is_pointer() {
+            Self::Half
+        } else {
+            Self::Whole
+        }
+    }
+
+    /// The bits that a copy between registers must move.
+    pub fn copied_bits(self, bank: Bank) -> u8 {
+        (if self == Self::Whole { bank.bits() } else { bank.bits() / 2 }) as u8
+    }
+
+    /// The bits that a spill slot must hold, since an instruction may read any that matter from there.
+    pub fn stored_bits(self, bank: Bank) -> u8 {
+        (if self == Self::Half { bank.bits() / 2 } else { bank.bits() }) as u8
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum SlotKind {
     Local {
@@ -203,8 +236,25 @@ pub(crate) fn indices(range: &Range<u32>) -> Range<usize> {
 
 impl Mir {
     pub fn new_register(&mut self, bank: Bank) -> Reg {
-        self.virtual_registers += 1;
-        Reg::new(bank, Reg::FIRST_VIRTUAL + self.virtual_registers - 1)
+        self.widths.push(Width::Whole);
+        Reg::new(bank, Reg::FIRST_VIRTUAL + self.widths.len() as u32 - 1)
+    }
+
+    pub fn set_width(&mut self, reg: Reg, width: Width) {
+        self.widths[(reg.index() - Reg::FIRST_VIRTUAL) as usize] = width;
+    }
+
+    pub fn labelled_blocks(&self) -> impl DoubleEndedIterator<Item = (Label, &MirBlock)> {
+        (0..self.blocks.len() as u32).map(Label).zip(&self.blocks)
+    }
+
+    /// A copy of an instruction, with another first operand.
+    pub fn redirect(&mut self, inst: &MirInst, first: Operand) -> MirInst {
+        let start = self.operands.len();
+        self.operands.extend_from_within(indices(&inst.operands));
+        self.roles.extend_from_within(indices(&inst.operands));
+        self.operands[start] = first;
+        MirInst { operands: start as u32..self.operands.len() as u32, ..*inst }
     }
 
     pub fn new_slot(&mut self, kind: SlotKind) -> Slot {

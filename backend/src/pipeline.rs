@@ -52,7 +52,7 @@ fn run(
     let prepared = prepare::prepare(module, &mut function, options)?;
     let mut mir = select::select(module, &function, &prepared, options)?;
     let frame = frame::plan(&mir, &prepared, attributes, hardening);
-    allocate::allocate(&mut mir, isa.registers(), frame.frame_pointer, options.optimise);
+    allocate::allocate(&mut mir, options.target, frame.frame_pointer, options.optimise);
     let layout = FrameLayout::new(frame, &mir, isa.registers(), sequences, module.globals[function.id].line)?;
     let names = Names { module, function: function.id, isa, rules: options.rules };
     let linear = Linear::new(&mir, options.optimise, small);

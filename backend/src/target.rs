@@ -69,16 +69,39 @@ pub(crate) enum Arrival {
     Jump,
 }
 
+/// What the allocator may do with instructions. Each list has the names of forms, or their first words.
+#[derive(Default)]
+pub(crate) struct Liberties {
+    /// Names whose forms, given neither registers nor memory to read, keep the flags and always give the same.
+    pub constants: &'static [&'static str],
+    /// Likewise, for forms that take an address but do not access it.
+    pub addresses: &'static [&'static str],
+    /// First words of forms that overwrite one of two inputs, where either will do if any condition is inverted.
+    pub commutative: &'static [&'static str],
+    /// First words of forms that do the same with a register as their namesakes do with its bytes in memory.
+    pub foldable: &'static [&'static str],
+}
+
 /// All registers are physical. Unless a method says otherwise it leaves every allocatable register but its outputs
 /// as it was, and may change the flags.
 pub(crate) trait Sequences: Sync {
-    /// Copies a whole register within its bank. This, `load`, `store` and `reach` keep the flags.
-    fn copy(&self, out: &mut Assembler, to: Reg, from: Reg);
+    /// Moves all or the low half of a register: within its bank, or to or from a register plus any offset. The address
+    /// need not be aligned. Writing half a general register clears the rest. This and `reach` keep the flags.
+    fn transfer(&self, out: &mut Assembler, to: Operand, from: Operand, bits: u32);
 
-    /// Loads a whole register from a register plus any offset. The address need not be aligned.
-    fn load(&self, out: &mut Assembler, to: Reg, from: Address);
+    fn copy(&self, out: &mut Assembler, to: Reg, from: Reg) {
+        self.transfer(out, Operand::Reg(to), Operand::Reg(from), to.bank().bits());
+    }
 
-    fn store(&self, out: &mut Assembler, to: Address, from: Reg);
+    fn load(&self, out: &mut Assembler, to: Reg, from: Address) {
+        self.transfer(out, Operand::Reg(to), Operand::Mem(from), to.bank().bits());
+    }
+
+    fn store(&self, out: &mut Assembler, to: Address, from: Reg) {
+        self.transfer(out, Operand::Mem(to), Operand::Reg(from), from.bank().bits());
+    }
+
+    fn liberties(&self) -> Liberties;
 
     /// An equal address that `mode` admits, for an address in the frame that it admitted before the slot's offset was
     /// added and its base became the stack or frame pointer. Called for every such operand, so the usual case is quick.

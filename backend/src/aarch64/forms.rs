@@ -25,7 +25,7 @@ forms! {
     plain:
     mov "mov.i64", orr_vector "orr.fp128", add "add.i64",
     ldr "ldr.i64", str "str.i64", ldr_d "ldr.double", str_d "str.double", ldr_q "ldr.fp128", str_q "str.fp128",
-    ldrsw "ldrs.i32",
+    mov_w "mov.i32", ldr_w "ldr.i32", str_w "str.i32", ldrsw "ldrs.i32",
     stp "stp.i64", ldp "ldp.i64", stp_pre "stp.pre.i64", ldp_post "ldp.post.i64",
     stp_d "stp.double", ldp_d "ldp.double", stp_pre_d "stp.pre.double", ldp_post_d "ldp.post.double",
     adrp "adrp", add_lo12 "add.lo12", adrp_got "adrp.got", ldr_got "ldr.got",

@@ -13,7 +13,7 @@ use downright_isa::{
 
 use crate::Hardening;
 use crate::emit::Assembler;
-use crate::target::{Arrival, Bases, Call, Frame, Sequences};
+use crate::target::{Arrival, Bases, Call, Frame, Liberties, Sequences};
 use forms::Forms;
 
 use Operand::{Imm, Mem, Reg as R};
@@ -73,20 +73,30 @@ fn encode_to(branch: &Inst, distance: i32, code: &mut Code) {
 }
 
 impl Sequences for Forms {
-    fn copy(&self, out: &mut Assembler, to: Reg, from: Reg) {
-        match to.bank() {
-            Bank::Vector => out.inst(self.orr_vector, &[R(to), R(from), R(from)]),
-            Bank::General if to == SP || from == SP => out.inst(self.add_imm, &[R(to), R(from), Imm(0)]),
-            Bank::General => out.inst(self.mov, &[R(to), R(from)]),
+    fn transfer(&self, out: &mut Assembler, to: Operand, from: Operand, bits: u32) {
+        let by_size = |reg: Reg, [word, general, double, vector]: [FormId; 4]| {
+            let [half, whole] = if reg.bank() == Bank::General { [word, general] } else { [double, vector] };
+            if bits < reg.bank().bits() { half } else { whole }
+        };
+        match (to, from) {
+            (R(reg), Mem(at)) => {
+                self.access(out, by_size(reg, [self.ldr_w, self.ldr, self.ldr_d, self.ldr_q]), reg, at)
+            }
+            (Mem(at), R(reg)) => {
+                self.access(out, by_size(reg, [self.str_w, self.str, self.str_d, self.str_q]), reg, at)
+            }
+            (R(reg), _) if reg.bank() == Bank::Vector => out.inst(self.orr_vector, &[to, from, from]),
+            _ if to == R(SP) || from == R(SP) => out.inst(self.add_imm, &[to, from, Imm(0)]),
+            _ => out.inst(if bits < 64 { self.mov_w } else { self.mov }, &[to, from]),
         }
     }
 
-    fn load(&self, out: &mut Assembler, to: Reg, from: Address) {
-        self.access(out, if to.bank() == Bank::General { self.ldr } else { self.ldr_q }, to, from);
-    }
-
-    fn store(&self, out: &mut Assembler, to: Address, from: Reg) {
-        self.access(out, if from.bank() == Bank::General { self.str } else { self.str_q }, from, to);
+    fn liberties(&self) -> Liberties {
+        Liberties {
+            constants: &["movz.i32", "movz.i64", "movn.i32", "movn.i64", "orr.i32", "orr.i64", "movi.zero"],
+            addresses: &["add.address"],
+            ..Liberties::default()
+        }
     }
 
     fn reach(&self, out: &mut Assembler, address: Address, mode: &AddressMode) -> Address {

@@ -227,9 +227,12 @@ impl Emitter<'_> {
                 out.inst(form, &placed);
                 out.rule = None;
             }
-            (Kind::Move, &[Operand::Mem(to), _]) => sequences.store(out, self.layout.resolve(to), reg(1)),
-            (Kind::Move, &[_, Operand::Mem(from)]) => sequences.load(out, reg(0), self.layout.resolve(from)),
-            (Kind::Move, _) if reg(0) != reg(1) => sequences.copy(out, reg(0), reg(1)),
+            (Kind::Move { bits }, &[to, from]) => {
+                let place = |place| {
+                    if let Operand::Mem(slot) = place { Operand::Mem(self.layout.resolve(slot)) } else { place }
+                };
+                sequences.transfer(out, place(to), place(from), bits.into());
+            }
             (
                 Kind::Call(CallKind { call, x87_results, returns_twice })
                 | Kind::Invoke(CallKind { call, x87_results, returns_twice }, _),
@@ -263,7 +266,7 @@ impl Emitter<'_> {
                 self.leave(out, |out| sequences.ret(out));
             }
             (Kind::Unreachable, _) => out.inst(sequences.intrinsic("trap").expect("every target can trap").0, &[]),
-            (Kind::Move | Kind::Entry | Kind::Retain, _) => {}
+            (Kind::Entry | Kind::Retain, _) => {}
             (kind, _) => unreachable!("{kind:?} has other operands, or is a branch"),
         }
     }

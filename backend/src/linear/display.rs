@@ -62,7 +62,7 @@ fn describe(mir: &Mir, names: &Names, inst: &MirInst) -> String {
     };
     let name = match inst.kind {
         Kind::Machine { form, .. } | Kind::Branch { form, .. } => &names.isa.form(form).name,
-        Kind::Move => "move",
+        Kind::Move { .. } => "move",
         Kind::Entry => "entry",
         Kind::Call(_) | Kind::Invoke(..) => "call",
         Kind::ThreadLocal(_) => "thread-local",

@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Options;
 use crate::frame::row_bytes;
-use crate::mir::{Kind, Label, Mir, Role, SlotKind, indices};
+use crate::mir::{Kind, Label, Mir, Role, SlotKind, Width, indices};
 use crate::order::Order;
 use crate::prepare::Prepared;
 use crate::target::{self, Sequences};
@@ -156,7 +156,11 @@ impl Selector<'_> {
     fn own_register(&mut self, value: Value) -> Reg {
         let ty = self.function[value].ty;
         self.mir.has_wide_values |= ty.bits() > 64;
-        *self.values.register_mut(value).get_or_insert_with(|| self.mir.new_register(Bank::of(ty)))
+        *self.values.register_mut(value).get_or_insert_with(|| {
+            let reg = self.mir.new_register(Bank::of(ty));
+            self.mir.set_width(reg, Width::of(ty));
+            reg
+        })
     }
 
     /// A register that holds the value here. Constants and addresses are made afresh for each use.
@@ -186,7 +190,7 @@ impl Selector<'_> {
         mir.blocks.iter_mut().for_each(|block| block.insts = count - block.insts.end..count - block.insts.start);
 
         let index = |reg: Reg| (reg.index() - Reg::FIRST_VIRTUAL) as usize;
-        let mut originals = vec![None; mir.virtual_registers as usize];
+        let mut originals = vec![None; mir.widths.len()];
         // An alias is found before any alias of its original is.
         for &(alias, original) in aliases.iter().rev() {
             originals[index(alias)] = originals[index(original)].or(Some(original));

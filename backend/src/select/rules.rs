@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::Selector;
 use crate::Referent;
 use crate::frame::MAX_FRAME_BYTES;
-use crate::mir::{Kind, Role, SlotKind};
+use crate::mir::{Kind, Role, SlotKind, Width};
 
 /// How deep the members of classes may nest before an operand is taken from a register.
 const MAX_CLASS_DEPTH: u32 = 6;
@@ -229,6 +229,10 @@ impl<'s> Selector<'s> {
             && self.defining_member(class.id, value).is_some_and(|member| member.covered().next().is_none());
         if is_possible {
             *self.values.extension_mut(value) = Some(class.id);
+            let is_half =
+                matches!(class.contract, Contract::Extension { signed: false, from, .. } if from.bits() <= 32);
+            let reg = self.own_register(value);
+            self.mir.set_width(reg, if is_half { Width::Extended } else { Width::Whole });
         }
         is_possible
     }

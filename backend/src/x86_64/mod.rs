@@ -13,7 +13,7 @@ use downright_isa::{
 
 use crate::Hardening;
 use crate::emit::Assembler;
-use crate::target::{Arrival, Bases, Call, Frame, Sequences};
+use crate::target::{Arrival, Bases, Call, Frame, Liberties, Sequences};
 use forms::{Forms, Transfers, find};
 
 const SHORT_BRANCH_BYTES: u32 = 2;
@@ -36,22 +36,32 @@ struct X86_64 {
     jumps: Transfers,
 }
 
-/// The form that moves a whole register of this one's bank.
-fn by_bank(reg: Reg, general: FormId, vector: FormId) -> FormId {
-    if reg.bank() == Bank::General { general } else { vector }
-}
-
 impl Sequences for X86_64 {
-    fn copy(&self, out: &mut Assembler, to: Reg, from: Reg) {
-        out.inst(by_bank(to, self.forms.copy, self.forms.copy_vector), &[Operand::Reg(to), Operand::Reg(from)]);
+    fn transfer(&self, out: &mut Assembler, to: Operand, from: Operand, bits: u32) {
+        let forms = &self.forms;
+        let (reg, [word, general, double, vector]) = match (to, from) {
+            (Operand::Reg(reg), Operand::Reg(_)) => {
+                (reg, [forms.copy_word, forms.copy, forms.copy_vector, forms.copy_vector])
+            }
+            (Operand::Reg(reg), _) => (reg, [forms.load_word, forms.load, forms.load_double, forms.load_vector]),
+            (_, Operand::Reg(reg)) => (reg, [forms.store_word, forms.store, forms.store_double, forms.store_vector]),
+            _ => unreachable!("a move has a register on one side"),
+        };
+        let [half, whole] = if reg.bank() == Bank::General { [word, general] } else { [double, vector] };
+        out.inst(if bits < reg.bank().bits() { half } else { whole }, &[to, from]);
     }
 
-    fn load(&self, out: &mut Assembler, to: Reg, from: Address) {
-        out.inst(by_bank(to, self.forms.load, self.forms.load_vector), &[Operand::Reg(to), Operand::Mem(from)]);
-    }
-
-    fn store(&self, out: &mut Assembler, to: Address, from: Reg) {
-        out.inst(by_bank(from, self.forms.store, self.forms.store_vector), &[Operand::Mem(to), Operand::Reg(from)]);
+    #[rustfmt::skip]
+    fn liberties(&self) -> Liberties {
+        Liberties {
+            constants: &["mov.i32", "mov.i64", "mov.got", "zero.xmm"],
+            addresses: &["lea.i64"],
+            commutative: &["add", "adc", "and", "or", "xor", "imul", "cmov"],
+            foldable: &[
+                "add", "adc", "sub", "sbb", "and", "or", "xor", "imul", "cmp", "test", "cmov", "mov", "movzx", "movsx",
+                "adds", "subs", "muls", "divs", "mins", "maxs", "ucomis",
+            ],
+        }
     }
 
     /// A displacement spans any frame.
