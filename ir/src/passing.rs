@@ -7,7 +7,17 @@
 //! always `Piece`s, first in a normal successor that has no other predecessor and no phi. A `landingpad` is followed
 //! by pieces 0 and 1.
 
-use crate::{Attribute, AttributeSet, Module, Param, Signature, Type};
+use std::borrow::Cow;
+
+use crate::{Attribute, AttributeSet, Function, Module, Param, Signature, Type, Value};
+
+/// The attributes that change how an argument or result travels.
+const PLACING: Attribute = Attribute::ZEROEXT
+    .union(Attribute::SIGNEXT)
+    .union(Attribute::INREG)
+    .union(Attribute::SRET)
+    .union(Attribute::BYVAL)
+    .union(Attribute::NEST);
 
 /// Calls `visit` on each scalar or vector in a value of type `ty`, in order.
 pub fn for_each_leaf(module: &Module, ty: Type, visit: &mut impl FnMut(Type)) {
@@ -82,4 +92,33 @@ pub fn demoted(module: &Module, passing: &dyn Passing, signature: &Signature) ->
         fixed: signature.fixed.map(|fixed| fixed + 1),
         ..*signature
     })
+}
+
+impl Function {
+    /// How a call passes its values. One that names a function, with that function's type, also has the attributes
+    /// of its declaration.
+    pub fn call_signature(&self, module: &Module, call: Value) -> Cow<'_, Signature> {
+        let own = &self.call_site(call).signature;
+        let mut signature = Cow::Borrowed(own);
+        let has_own_type = |declared: &&Signature| {
+            own.result.ty == declared.result.ty
+                && own.fixed == declared.fixed
+                && (own.fixed.is_some() || own.params.len() == declared.params.len())
+                && own.params.iter().zip(&declared.params).all(|(own, declared)| own.ty == declared.ty)
+        };
+        let declared = self.callee(call).and_then(|callee| module.globals[callee].signature());
+        let Some(declared) = declared.filter(has_own_type) else { return signature };
+        let pairs = [(&own.result, &declared.result)].into_iter().chain(own.params.iter().zip(&declared.params));
+        for (index, (own, declared)) in pairs.enumerate().filter(|(_, (own, declared))| own.attrs != declared.attrs) {
+            let (own, declared) = (module.attributes(own.attrs), module.attributes(declared.attrs));
+            let missing = declared.flags.intersection(PLACING).difference(own.flags);
+            if !missing.is_empty() {
+                let (pointee, align) = (own.pointee.or(declared.pointee), own.align.or(declared.align));
+                let joined = AttributeSet { flags: own.flags | missing, pointee, align, ..own.clone() };
+                let Signature { result, params, .. } = signature.to_mut();
+                index.checked_sub(1).map_or(result, |at| &mut params[at]).attrs = module.intern_attributes(&joined);
+            }
+        }
+        signature
+    }
 }

@@ -1,22 +1,16 @@
 //! Parameters, arguments and results, as the pieces that [`downright_ir::passing`] describes.
 
+use std::borrow::Cow;
+
 use downright_ir::passing::{self, Carrier};
 use downright_ir::{
-    Access, Attribute, AttributeSet, Attrs, Detail, Error, Op, Origin, Param, Signature, Tail, Type, Value,
+    Access, Attribute, Attrs, Detail, Error, Op, Origin, Param, Signature, Tail, Type, Value,
 };
 use smallvec::SmallVec;
 
 use super::memory::Place;
 use super::parts::is_legal;
 use super::{Legaliser, Values};
-
-/// The attributes that change how an argument or result travels.
-const PLACING: Attribute = Attribute::ZEROEXT
-    .union(Attribute::SIGNEXT)
-    .union(Attribute::INREG)
-    .union(Attribute::SRET)
-    .union(Attribute::BYVAL)
-    .union(Attribute::NEST);
 
 /// How the scalars and vectors of one argument or result travel.
 #[derive(Clone, Copy)]
@@ -87,25 +81,11 @@ impl<'a> Legaliser<'a> {
         Route { attrs: param.attrs, to_assembly: self.function[self.function.args(call)[0]].op == Op::Asm }
     }
 
-    /// A call that names a function with that function's type also has the attributes of its declaration.
     fn inherit_attributes(&mut self, call: Value) {
-        let module = self.module;
-        let declared = self.function.callee(call).and_then(|callee| module.globals[callee].signature());
-        let (Some(declared), Detail::Call(site)) = (declared, self.function[call].detail) else { return };
-        let own = &mut self.function.calls[site].signature;
-        let same_type = own.result.ty == declared.result.ty
-            && own.fixed == declared.fixed
-            && (own.fixed.is_some() || own.params.len() == declared.params.len())
-            && own.params.iter().zip(&declared.params).all(|(own, declared)| own.ty == declared.ty);
-        let pairs = own.params.iter_mut().zip(&declared.params).chain([(&mut own.result, &declared.result)]);
-        for (param, declared) in pairs.filter(|(own, declared)| same_type && own.attrs != declared.attrs) {
-            let (own, declared) = (module.attributes(param.attrs), module.attributes(declared.attrs));
-            let missing = declared.flags.intersection(PLACING).difference(own.flags);
-            if !missing.is_empty() {
-                let (flags, pointee) = (own.flags | missing, own.pointee.or(declared.pointee));
-                let align = own.align.or(declared.align);
-                param.attrs = module.intern_attributes(&AttributeSet { flags, pointee, align, ..own.clone() });
-            }
+        if let (Cow::Owned(signature), Detail::Call(site)) =
+            (self.function.call_signature(self.module, call), self.function[call].detail)
+        {
+            self.function.calls[site].signature = signature;
         }
     }
 

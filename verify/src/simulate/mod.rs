@@ -1,12 +1,43 @@
 //! Proves that a function's code does what its source says.
-#![allow(dead_code)]
+//!
+//! The decoded bytes and the source run side by side on symbolic values. The machine leads, and the source is run
+//! only as far as it takes to account for what the machine does: an access, a call, a branch, a return. Where paths
+//! of the code meet, at a *cut*, what holds on all of them is inferred, and checked on each. That is an induction, so
+//! loops need no bound.
+//!
+//! Wherever the source leaves a choice, the checker makes it: any choice gives a program that the source allows. So
+//! `undef` is 0, and what may be poison has whatever bits the machine has for it.
 
-use downright_ir::{Function, Module};
+mod calls;
+mod cells;
+mod frame;
+mod induction;
+mod infer;
+mod invariant;
+mod liveness;
+mod machine;
+mod matching;
+mod passing;
+mod path;
+mod search;
+mod source;
+mod state;
+mod symbols;
+mod unwind;
+
+use std::borrow::Cow;
+
+use downright_ir::{Function, Module, Value};
+use downright_isa::{Isa, Target};
 use downright_proofs::RuleSet;
 use downright_proofs::certificate::Hint;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::elf::Image;
-use crate::{Flaw, NoZ3};
+use crate::Flaw;
+use crate::elf::{FunctionCode, Image};
+pub use crate::terms::Prover;
+use crate::terms::{Id, Tape, Terms};
+use state::{Scalar, State};
 
 pub struct Context<'c> {
     pub module: &'c Module,
@@ -15,22 +46,127 @@ pub struct Context<'c> {
     pub prover: &'c Prover,
 }
 
-pub struct Prover;
+/// `function` is the source, with its intrinsics defined.
+pub fn check(context: &Context, function: &Function, hints: &[Hint]) -> Result<(), Flaw> {
+    let (code, tape) = (context.image.function(function.id)?, Tape::default());
+    let mut run = Run::new(context, function, &code, hints, &tape)?;
+    run.induct(hints).map_err(|flaw| run.search().unwrap_or(flaw))
+}
 
-impl Prover {
-    pub fn new() -> Self {
-        Self
-    }
+/// Why a path goes no further as it is.
+enum Stop {
+    /// No run of the source comes this way without undefined behaviour.
+    Excused,
+    /// The current machine instruction must start again under each of these, which together cover every case.
+    Split(Vec<path::Assumption>),
+    Failed(Box<Failure>),
+}
 
-    pub fn solver_calls(&self) -> usize {
-        0
-    }
+struct Failure {
+    flaw: Flaw,
+    /// What the source has and what the machine has, if the two would certainly behave otherwise where these differ.
+    difference: Option<(Scalar, Id)>,
+}
 
-    pub fn failure(&self) -> Option<NoZ3> {
-        None
+impl From<Flaw> for Stop {
+    fn from(flaw: Flaw) -> Self {
+        Self::Failed(Box::new(Failure { flaw, difference: None }))
     }
 }
 
-pub fn check(_: &Context, _: &Function, _: &[Hint]) -> Result<(), Flaw> {
-    Err(Flaw::unknown("code cannot be checked yet"))
+type Step<T = ()> = Result<T, Stop>;
+
+#[cold]
+fn fail<T>(reason: impl Into<Cow<'static, str>>) -> Step<T> {
+    Err(Flaw::unknown(reason.into()).into())
+}
+
+/// The proof of one function.
+struct Run<'r> {
+    module: &'r Module,
+    image: &'r Image<'r>,
+    rules: &'r RuleSet,
+    prover: &'r Prover,
+    target: Target,
+    isa: &'static dyn Isa,
+    function: &'r Function,
+    code: &'r FunctionCode<'r>,
+    hints: Hinted,
+
+    terms: Terms,
+    tape: &'r Tape,
+    symbols: symbols::Symbols,
+    frame: frame::Frame,
+    entry: calls::Entry,
+    source: source::Source,
+    machine: machine::Machine<'r>,
+
+    /// The path being followed.
+    state: State,
+    paths: path::Paths,
+    /// How many more instructions may run, on either side.
+    fuel: u64,
+}
+
+/// The certificate's hints, other than the cuts and the frame's layout, ready to look up.
+#[derive(Default)]
+struct Hinted {
+    is_optimised: bool,
+    runtime_calls: FxHashSet<u32>,
+    answers: FxHashMap<Value, u64>,
+    block_addresses: FxHashMap<u32, u32>,
+}
+
+impl<'r> Run<'r> {
+    fn new(
+        context: &Context<'r>,
+        function: &'r Function,
+        code: &'r FunctionCode<'r>,
+        hints: &[Hint],
+        tape: &'r Tape,
+    ) -> Result<Self, Flaw> {
+        let &Context { module, image, rules, prover } = context;
+        let (target, mut terms) = (image.target(), Terms::default());
+        let instructions: Vec<Value> = function.insts().collect();
+        let mut hinted = Hinted::default();
+        for hint in hints {
+            match *hint {
+                Hint::Optimised => hinted.is_optimised = true,
+                Hint::RuntimeCall { end } => _ = hinted.runtime_calls.insert(end),
+                Hint::BlockAddress { block, offset } => _ = hinted.block_addresses.entry(block).or_insert(offset),
+                Hint::Answer { instruction, value } => {
+                    hinted.answers.extend(instructions.get(instruction as usize).map(|&call| (call, value)));
+                }
+                _ => {}
+            }
+        }
+        let entry = calls::Entry::new(module, function, target, &mut terms)?;
+        Ok(Self {
+            module,
+            image,
+            rules,
+            prover,
+            target,
+            isa: target.isa(),
+            function,
+            code,
+            hints: hinted,
+            tape,
+            symbols: symbols::Symbols::default(),
+            frame: frame::Frame::new(module, function, &instructions, hints, &entry, target, &mut terms)?,
+            entry,
+            source: source::Source::new(function, instructions.len()),
+            machine: machine::Machine::new(target, code, tape),
+            terms,
+            state: State::default(),
+            paths: path::Paths::default(),
+            fuel: induction::fuel(instructions.len() + code.bytes.len()),
+        })
+    }
+
+    #[inline]
+    fn spend(&mut self) -> Step {
+        self.fuel = self.fuel.saturating_sub(1);
+        if self.fuel == 0 { fail("the proof takes too many steps") } else { Ok(()) }
+    }
 }

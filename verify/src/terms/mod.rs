@@ -26,7 +26,7 @@ pub use tape::Tape;
 use crate::symbolic::commutes;
 
 /// A term. Its operands have lower ids.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Id(u32);
 
 impl Id {

@@ -228,7 +228,7 @@ impl Terms {
     }
 
     /// How many of the top bits are plainly 0.
-    pub(super) fn leading_zeros(&self, id: Id) -> u32 {
+    pub fn leading_zeros(&self, id: Id) -> u32 {
         let top = self.top_piece(id);
         self.value(top).map_or(0, |value| self.width(top) - (128 - value.leading_zeros()))
     }

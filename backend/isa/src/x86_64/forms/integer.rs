@@ -29,6 +29,10 @@ pub fn difference<'d>(cpu: &mut Cpu<'_, '_, 'd>, a: Bits<'d>, b: Bits<'d>, borro
         Some(borrow) => (a - b - borrow.zext(a.width()), borrow.select(a.ule(b), a.ult(b))),
     };
     cpu.set_flags(result, carry, (a.sign() ^ b.sign()) & (a.sign() ^ result.sign()));
+    if borrow.is_none() {
+        // The same flags, said so that each condition on them is plainly a comparison.
+        (cpu.flags().zero, cpu.flags().overflow) = (a.equals(b), a.slt(b) ^ result.sign());
+    }
     result
 }
 

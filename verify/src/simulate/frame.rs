@@ -1,0 +1,286 @@
+//! The frame: which of its bytes are the source's locals, and which the machine may use for its own ends.
+//!
+//! A source without undefined behaviour reaches no byte of the frame outside its locals, and neither does a callee.
+
+use downright_ir::{Align, Attribute, Block, Detail, Function, Module, Op, Value};
+use downright_isa::{Location, Target};
+use downright_proofs::certificate::Hint;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::calls::Entry;
+use super::cells::{Cell, Spot};
+use super::state::{FrameUse, Object, Scalar};
+use super::{Run, Step, fail};
+use crate::Flaw;
+use crate::terms::{Id, Terms};
+
+const STACK_ALIGN: u64 = 16;
+const RED_ZONE_BYTES: i64 = 128;
+
+/// An object that only pointers made from one value can reach, until it escapes.
+#[derive(Clone, Copy)]
+pub struct Local {
+    /// Unknown for what a `noalias` parameter points to.
+    pub extent: Option<(Id, u64)>,
+    pub is_in_frame: bool,
+}
+
+pub struct Frame {
+    pub locals: Vec<Local>,
+    /// The local of each fixed `alloca`, and of each `byval` or `noalias` parameter.
+    pub by_value: FxHashMap<Value, u32>,
+    /// The `alloca` that each address of a promoted local stands for.
+    pub promoted: FxHashMap<Id, Value>,
+    pub saved_registers: Option<u32>,
+    pub canary: Option<i64>,
+    /// The offsets from the frame's base that the source can reach, in order.
+    shared: Vec<std::ops::Range<i64>>,
+    /// The lowest offset of a local.
+    lowest: i64,
+    /// How far below the stack pointer bytes keep their values between calls.
+    red_zone: i64,
+    /// The words that change after a call that returns twice.
+    pub rewritten: FxHashSet<i64>,
+}
+
+impl Frame {
+    pub fn new(
+        module: &Module,
+        function: &Function,
+        instructions: &[Value],
+        hints: &[Hint],
+        entry: &Entry,
+        target: Target,
+        terms: &mut Terms,
+    ) -> Result<Self, Flaw> {
+        let attributes = module.function_attributes(&module.globals[function.id]);
+        let has_red_zone = target == Target::X86_64 && !attributes.has(Attribute::NOREDZONE);
+        let mut frame = Self {
+            locals: Vec::new(),
+            by_value: FxHashMap::default(),
+            promoted: FxHashMap::default(),
+            saved_registers: None,
+            canary: None,
+            shared: Vec::new(),
+            lowest: 0,
+            red_zone: if has_red_zone { RED_ZONE_BYTES } else { 0 },
+            rewritten: FxHashSet::default(),
+        };
+        let mut offsets = FxHashMap::default();
+        for hint in hints {
+            match *hint {
+                Hint::Local { instruction, offset } => {
+                    offsets.extend(instructions.get(instruction as usize).map(|&alloca| (alloca, offset)));
+                }
+                Hint::SavedRegisters { offset } => {
+                    let bytes = entry.saved_registers().map(|reg| u64::from(reg.bank().bits() / 8)).sum();
+                    frame.saved_registers = Some(frame.place(entry, offset, bytes, Align::covering(16), terms)?);
+                }
+                Hint::Canary { offset } => frame.canary = Some(offset.into()),
+                _ => {}
+            }
+        }
+        for &inst in &function.blocks[Block::ENTRY].insts {
+            let Some((bytes, align)) = fixed_alloca(module, function, inst) else { continue };
+            let local = match offsets.get(&inst) {
+                Some(&offset) => frame.place(entry, offset, bytes, align, terms)?,
+                None => {
+                    let address = terms.aligned_atom(64, align.bytes().trailing_zeros() as u8);
+                    frame.promoted.insert(address, inst);
+                    frame.add(Local { extent: Some((address, bytes)), is_in_frame: false })
+                }
+            };
+            frame.by_value.insert(inst, local);
+        }
+        frame.add_parameters(module, function, entry, terms);
+        frame.shared.push(entry.placement.used.stack_bytes.into()..i64::MAX);
+        frame.shared.sort_by_key(|range| range.start);
+        if frame.shared.windows(2).any(|pair| pair[0].end > pair[1].start) {
+            return Err(Flaw::unknown("two locals overlap in the frame"));
+        }
+        Ok(frame)
+    }
+
+    fn add(&mut self, local: Local) -> u32 {
+        self.locals.push(local);
+        self.locals.len() as u32 - 1
+    }
+
+    /// Adds a local that lies at an offset, or at the next address that has its alignment.
+    fn place(&mut self, entry: &Entry, offset: i32, bytes: u64, align: Align, terms: &mut Terms) -> Result<u32, Flaw> {
+        let (offset, mut address) = (i64::from(offset), terms.offset(entry.base, offset.into()));
+        let granted = 1 << offset.trailing_zeros().min(STACK_ALIGN.ilog2());
+        let slack = align.bytes().saturating_sub(granted);
+        if slack > 0 {
+            let (zero, mask) = (terms.constant(64, 0), terms.constant(64, (align.bytes() - 1).into()));
+            let negated = terms.subtract(zero, address);
+            let gap = terms.and(negated, mask);
+            address = terms.add(address, gap);
+        }
+        // Distinct objects have distinct addresses.
+        let end = offset.saturating_add_unsigned(bytes.saturating_add(slack).max(1));
+        if end > entry.stack_offset {
+            return Err(Flaw::unknown("a local lies outside the frame"));
+        }
+        self.shared.push(offset..end);
+        self.lowest = self.lowest.min(offset);
+        Ok(self.add(Local { extent: Some((address, bytes)), is_in_frame: true }))
+    }
+
+    fn add_parameters(&mut self, module: &Module, function: &Function, entry: &Entry, terms: &mut Terms) {
+        for (index, (&value, route)) in function.params.iter().zip(&entry.routes).enumerate() {
+            let attributes = module.attributes(entry.declared.params[index].attrs);
+            let extent = match route.first().map(|field| entry.placement.arguments[field.piece].location) {
+                Some(Location::Copied { offset, size }) => {
+                    self.shared.push(offset.into()..i64::from(offset) + i64::from(size));
+                    Some((terms.offset(entry.base, offset.into()), size.into()))
+                }
+                _ if attributes.has(Attribute::NOALIAS) && function[value].ty.is_pointer() => None,
+                _ => continue,
+            };
+            let local = self.add(Local { extent, is_in_frame: false });
+            self.by_value.insert(value, local);
+        }
+    }
+
+    pub fn pointer_to(&self, local: u32) -> Option<Scalar> {
+        Some(Scalar { object: Object::Local(local), ..self.locals[local as usize].extent?.0.into() })
+    }
+}
+
+/// The size and alignment of an `alloca` of the entry block whose count is a constant.
+pub fn fixed_alloca(module: &Module, function: &Function, inst: Value) -> Option<(u64, Align)> {
+    let (Op::Alloca, Detail::Alloca { element, align }) = (function[inst].op, function[inst].detail) else { return None };
+    let count = u64::try_from(function.constant(function.args(inst)[0])?).ok()?;
+    Some((module.layout(element)?.size.checked_mul(count).filter(|&bytes| bytes < 1 << 31)?, align))
+}
+
+impl Run<'_> {
+    /// Whether the bytes are the machine's own.
+    pub(super) fn is_slot(&self, spot: Spot) -> bool {
+        let next = self.frame.shared.partition_point(|range| range.end <= spot.offset);
+        spot.base == self.entry.base && self.frame.shared.get(next).is_some_and(|range| range.start >= spot.end())
+    }
+
+    /// The stack pointer's offset from the frame's base.
+    pub(super) fn stack_offset(&self) -> Step<i64> {
+        let pointer = self.state.lasting.registers[self.isa.registers().stack_pointer];
+        match pointer.map(|pointer| self.terms.split_offset(pointer)) {
+            Some((base, offset)) if base == self.entry.base && (offset as i64).unsigned_abs() < 1 << 40 => {
+                Ok(offset as i64)
+            }
+            _ => fail("the stack pointer is at no known place"),
+        }
+    }
+
+    pub(super) fn frame_spot(&self, offset: i64, bytes: u32) -> Spot {
+        Spot { base: self.entry.base, offset, bytes }
+    }
+
+    /// Follows a change of the stack pointer. A signal may overwrite whatever lies below it.
+    pub(super) fn stack_moved(&mut self, from: i64) -> Step {
+        let offset = self.stack_offset()?;
+        if offset > self.entry.stack_offset || self.target == Target::AArch64 && offset % STACK_ALIGN as i64 != 0 {
+            return fail("the stack pointer is misaligned or above the frame");
+        }
+        if offset > from {
+            self.lose_below(offset - self.frame.red_zone);
+        }
+        Ok(())
+    }
+
+    pub(super) fn lose_below(&mut self, offset: i64) {
+        let lasting = &mut self.state.lasting;
+        lasting.slots.retain(|cell| cell.spot.offset >= offset);
+        if lasting.frame_use == FrameUse::InUse && offset > self.frame.lowest {
+            lasting.frame_use = FrameUse::Released;
+        }
+    }
+
+    /// Checks that the source's locals, if it has used any, lie safely on the stack. A callee needs `below` bytes
+    /// under them, which for an access is the red zone, as a negative number.
+    fn require_locals_above(&self, below: i64) -> Step {
+        match self.state.lasting.frame_use {
+            FrameUse::Untouched => Ok(()),
+            FrameUse::InUse if self.stack_offset()? + below <= self.frame.lowest => Ok(()),
+            _ => fail("the source's locals lie below the stack pointer"),
+        }
+    }
+
+    pub(super) fn require_locals_for_access(&self, object: Object) -> Step {
+        match object {
+            Object::Argument | Object::Variable(_) => Ok(()),
+            _ => self.require_locals_above(-self.frame.red_zone),
+        }
+    }
+
+    pub(super) fn require_locals_for_call(&self, argument_bytes: u32) -> Step {
+        self.require_locals_above(argument_bytes.into())
+    }
+
+    /// Notes that the source reaches an object, or lets something else reach it.
+    pub(super) fn use_object(&mut self, object: Object) {
+        if matches!(object, Object::Local(local) if self.frame.locals[local as usize].is_in_frame) {
+            self.state.lasting.frame_use = self.state.lasting.frame_use.max(FrameUse::InUse);
+        }
+    }
+
+    pub(super) fn escape(&mut self, object: Object) {
+        if let Object::Local(local) = object {
+            self.state.lasting.escaped.insert(local);
+            self.use_object(object);
+        }
+    }
+
+    fn require_on_stack(&self, spot: Spot) -> Step {
+        match spot.offset >= self.stack_offset()? - self.frame.red_zone {
+            true => Ok(()),
+            false => fail("the code touches bytes below the stack pointer"),
+        }
+    }
+
+    pub(super) fn read_slot(&mut self, spot: Spot) -> Step<Id> {
+        self.require_on_stack(spot)?;
+        if let Some(bits) = self.state.lasting.slots.bits(&mut self.terms, spot) {
+            return Ok(bits);
+        }
+        let segments = self.state.lasting.slots.segments(&mut self.terms, spot).into_iter();
+        let bits = |(part, value): (Spot, Option<Scalar>)| value.map_or_else(|| self.terms.atom(8 * part.bytes), |it| it.bits);
+        let parts: Vec<Id> = segments.map(bits).collect();
+        Ok(self.terms.join(&parts))
+    }
+
+    pub(super) fn write_slot(&mut self, spot: Spot, bits: Id) -> Step {
+        self.require_on_stack(spot)?;
+        if self.state.lasting.may_return_again && self.state.lasting.slots.bits(&mut self.terms, spot) != Some(bits) {
+            self.note_rewritten(spot);
+        }
+        self.state.lasting.slots.write(&mut self.terms, Cell::new(spot, bits.into()));
+        Ok(())
+    }
+
+    /// Lets a callee write to some of the machine's own bytes.
+    pub(super) fn yield_slots(&mut self, spot: Spot) {
+        if self.state.lasting.may_return_again {
+            self.note_rewritten(spot);
+        }
+        self.state.lasting.slots.forget(&mut self.terms, spot);
+    }
+
+    fn note_rewritten(&mut self, spot: Spot) {
+        self.frame.rewritten.extend(words(spot));
+    }
+
+    /// Leaves of the frame what a second return is sure to find there.
+    pub(super) fn keep_slots_for_second_return(&mut self) {
+        let lasting = &mut self.state.lasting;
+        lasting.slots.retain(|cell| words(cell.spot).all(|word| !self.frame.rewritten.contains(&word)));
+        lasting.may_return_again = true;
+        // A local that escapes only later has done so by then.
+        (0..self.frame.locals.len() as u32).for_each(|local| self.escape(Object::Local(local)));
+    }
+}
+
+fn words(spot: Spot) -> std::ops::RangeInclusive<i64> {
+    spot.offset.div_euclid(8)..=(spot.end() - 1).div_euclid(8)
+}

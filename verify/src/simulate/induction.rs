@@ -1,0 +1,199 @@
+//! Runs from each cut to the next ones, and goes round a loop again until its invariant holds on every path back.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use downright_ir::{Block, EntityRef, Op, SecondaryMap};
+use downright_proofs::certificate::{Cut, Hint};
+use rustc_hash::FxHashMap;
+
+use super::calls::link_register;
+use super::infer::infer;
+use super::invariant::{Arrival, Invariant};
+use super::liveness::Liveness;
+use super::source::Demand;
+use super::state::{FrameUse, Registers, State};
+use super::{Failure, Run, Step, Stop, fail};
+use crate::Flaw;
+
+/// How often the invariant of one loop may turn out too strong.
+const MAX_ATTEMPTS: u32 = 200;
+
+/// How many instructions may run in the proof of a function of this size.
+pub fn fuel(size: usize) -> u64 {
+    2_000_000 + 300 * size as u64
+}
+
+/// A cut, and the state of its proof.
+struct Point {
+    cut: Cut,
+    /// Counts the runs from here. Only the arrivals of the latest count.
+    run: u32,
+    /// Each with the point and the run that it came from.
+    arrivals: Vec<(usize, u32, Arrival)>,
+    /// An arrival from further on, for when none comes from before.
+    seed: Option<Arrival>,
+    invariant: Option<Rc<Invariant>>,
+    /// The invariants that did not hold round the loop, each with an arrival that showed it.
+    turns: Vec<(Rc<Invariant>, Arrival)>,
+    attempts: u32,
+}
+
+struct Induction {
+    /// The first stands for the function's entry.
+    points: Vec<Point>,
+    by_offset: FxHashMap<u32, usize>,
+    liveness: Liveness,
+    /// The point being run from.
+    current: usize,
+    /// The points whose invariants have turned out too strong.
+    stale: BTreeSet<usize>,
+}
+
+impl Run<'_> {
+    pub(super) fn induct(&mut self, hints: &[Hint]) -> Result<(), Flaw> {
+        let cuts = hints.iter().filter_map(|hint| if let Hint::Cut(cut) = hint { Some(*cut) } else { None });
+        let cuts: Vec<Cut> = cuts.filter(|cut| (cut.block as usize) < self.function.blocks.len()).collect();
+        let mut is_cut = SecondaryMap::with_capacity(self.function.blocks.len());
+        cuts.iter().for_each(|cut| is_cut[Block::new(cut.block as usize)] = true);
+        let entry = Cut { offset: 0, block: 0, loop_end: None, live: 0 };
+        let point = |cut| Point { cut, run: 0, arrivals: Vec::new(), seed: None, invariant: None, turns: Vec::new(), attempts: 0 };
+        let mut induction = Induction {
+            by_offset: cuts.iter().zip(1..).map(|(cut, index)| (cut.offset, index)).collect(),
+            points: [entry].into_iter().chain(cuts).map(point).collect(),
+            liveness: Liveness::new(self.module, self.function, &self.frame, &is_cut),
+            current: 0,
+            stale: BTreeSet::new(),
+        };
+        self.source.is_cut = is_cut;
+        // What a second return finds depends on all that the function does after the first.
+        loop {
+            let rewritten = self.frame.rewritten.len();
+            self.run_all(&mut induction).map_err(|failure| failure.flaw)?;
+            if rewritten == self.frame.rewritten.len() {
+                return Ok(());
+            }
+        }
+    }
+
+    fn run_all(&mut self, induction: &mut Induction) -> Result<(), Box<Failure>> {
+        let last = induction.points.len() - 1;
+        induction.current = 0;
+        loop {
+            let at = induction.current;
+            induction.stale.remove(&at);
+            induction.points[at].run += 1;
+            self.clear_paths();
+            match if at == 0 { self.start().map(|()| true) } else { self.resume(induction) } {
+                // The machine makes at least one step from a cut.
+                Ok(true) => self.explore(&mut |this| Ok((at == 0 || this.state.recent.last() != Some(&None)) && this.arrive(induction)?))?,
+                Ok(false) => {}
+                Err(Stop::Failed(failure)) => return Err(failure),
+                Err(_) => unreachable!("nothing has run yet"),
+            }
+            let is_due = |&&head: &&usize| at == last || induction.points[head].cut.loop_end.is_none_or(|end| (end as usize) < at);
+            induction.current = match induction.stale.iter().find(is_due) {
+                Some(&head) => head,
+                None if at == last => return Ok(()),
+                None => at + 1,
+            };
+        }
+    }
+
+    /// Puts both sides at the current cut, in its invariant. Tells whether anything arrives there.
+    fn resume(&mut self, induction: &mut Induction) -> Step<bool> {
+        let at = induction.current;
+        let mut arrivals = std::mem::take(&mut induction.points[at].arrivals);
+        arrivals.retain(|&(from, run, _)| induction.points[from].run == run);
+        let point = &mut induction.points[at];
+        point.arrivals = arrivals;
+        let mut arrivals: Vec<&Arrival> = point.arrivals.iter().map(|(.., arrival)| arrival).collect();
+        arrivals.extend(point.seed.as_ref().filter(|_| arrivals.is_empty()));
+        point.invariant = None;
+        if arrivals.is_empty() {
+            return Ok(false);
+        }
+        let turns: Vec<[&Arrival; 2]> = point.turns.iter().map(|(before, after)| [&before.state, after]).collect();
+        let mut invariant = infer(&mut self.terms, &arrivals, &turns);
+        let lasting = &mut invariant.state.lasting;
+        if (0..).zip(&self.frame.locals).any(|(index, local)| local.is_in_frame && lasting.escaped.contains(index)) {
+            lasting.frame_use = lasting.frame_use.max(FrameUse::InUse);
+        }
+        if !arrivals.iter().all(|arrival| invariant.covers(&mut self.terms, arrival)) {
+            return fail("no invariant was found where paths meet");
+        }
+        let block = Block::new(point.cut.block as usize);
+        self.state = State { lasting: invariant.state.lasting.clone(), offset: point.cut.offset, ..State::default() };
+        self.move_to(block, self.first_instruction(block));
+        self.state.has_moved = false;
+        let mut scalars = &invariant.state.values[..];
+        for &value in induction.liveness.values(block) {
+            let count = self.scalar_count(self.function[value].ty)?;
+            self.source.values.set(value, scalars.split_off(..count).expect("each live value has its scalars"));
+        }
+        point.invariant = Some(Rc::new(invariant));
+        Ok(true)
+    }
+
+    /// If the machine is at a cut, brings the source there too and ends the path.
+    #[inline]
+    fn arrive(&mut self, induction: &mut Induction) -> Step<bool> {
+        let Some(&index) = induction.by_offset.get(&self.state.offset) else { return Ok(false) };
+        let (from, cut) = (induction.current, induction.points[index].cut);
+        let (block, goes_back) = (Block::new(cut.block as usize), index <= from);
+        // Each cycle has a step back, so the source cannot stand still while the machine goes on for ever.
+        while !(self.state.block == block && self.state.is_at_start && (self.state.has_moved || !goes_back)) {
+            if !self.source_step(Demand::Control)? {
+                match self.next_instruction() {
+                    call if block == Block::ENTRY && self.function[call].op == Op::Call => self.repeat(call)?,
+                    _ => return fail("the code goes where the source does not"),
+                }
+            }
+        }
+        self.synchronise()?;
+        if !self.state.x87.is_empty() {
+            return fail("the x87 stack is not empty where paths meet");
+        }
+        let (arrival, run) = (self.arrival(&induction.liveness, cut)?, induction.points[from].run);
+        let point = &mut induction.points[index];
+        match point.invariant.clone() {
+            _ if !goes_back => point.arrivals.push((from, run, arrival)),
+            Some(invariant) if invariant.covers(&mut self.terms, &arrival) => {}
+            invariant => {
+                point.attempts += u32::from(induction.stale.insert(index));
+                if point.attempts > MAX_ATTEMPTS {
+                    return fail("no invariant was found for a loop");
+                }
+                match invariant {
+                    Some(invariant) => point.turns.push((invariant, arrival)),
+                    None => point.seed = Some(arrival),
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    /// The state, less what cannot matter any more.
+    fn arrival(&mut self, liveness: &Liveness, cut: Cut) -> Step<Arrival> {
+        let (block, roles) = (self.state.block, self.isa.registers());
+        let mut lasting = std::mem::take(&mut self.state.lasting);
+        for (reg, bits) in lasting.registers.clone().iter() {
+            let is_kept = |&(own, kept)| own == reg && self.terms.pieces(bits)[0] == kept;
+            let is_live = cut.live >> Registers::number(reg) & 1 == 1
+                || [Some(roles.stack_pointer), Some(roles.frame_pointer), link_register(self.target)].contains(&Some(reg))
+                || self.entry.kept.iter().any(is_kept);
+            lasting.registers[reg] = is_live.then_some(bits);
+        }
+        lasting.promoted.retain(|cell| liveness.has_local(block, self.frame.promoted[&cell.spot.base]));
+        if !self.hints.is_optimised {
+            lasting.known.retain(|_| false);
+        }
+        self.state.lasting = lasting;
+        self.adopt_held_values()?;
+        let mut values = Vec::with_capacity(liveness.values(block).len());
+        for &value in liveness.values(block) {
+            values.extend_from_slice(&self.operand(value)?);
+        }
+        Ok(Arrival { lasting: std::mem::take(&mut self.state.lasting), values })
+    }
+}

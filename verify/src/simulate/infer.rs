@@ -1,0 +1,320 @@
+//! Guesses what holds at a cut: that whatever is equal on every path there is equal. Nothing here is trusted, since
+//! [`Invariant::covers`] checks the guess against each path.
+
+use std::hash::{BuildHasher, Hash, Hasher};
+
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use super::cells::{Cell, Cells, Spot};
+use super::invariant::{Arrival, Invariant, promoted_contents};
+use super::source::Poison;
+use super::state::{Lasting, Object, Registers, Scalar};
+use crate::terms::{Id, Terms, mask};
+
+/// The widths that values have in registers, the widest first.
+const WIDTHS: [u32; 7] = [128, 80, 64, 32, 16, 8, 1];
+
+/// What one place holds in each arrival, and then before and after each turn of a loop.
+type Column = SmallVec<[Id; 4]>;
+
+/// `turns` are earlier invariants of a loop, each with an arrival that did not keep it. Their terms are stale, and
+/// tell only what changed and what changed alike.
+pub fn infer(terms: &mut Terms, arrivals: &[&Arrival], turns: &[[&Arrival; 2]]) -> Invariant {
+    let first = terms.next_id();
+    let mut lasting = arrivals[0].lasting.clone();
+    let rows: Vec<&Arrival> = arrivals.iter().copied().chain(turns.iter().flatten().copied()).collect();
+    for row in &rows {
+        lasting.escaped.extend(&row.lasting.escaped);
+        lasting.frame_use = lasting.frame_use.max(row.lasting.frame_use);
+        lasting.may_return_again |= row.lasting.may_return_again;
+    }
+    let mut guess = Guess {
+        terms,
+        rows: &rows,
+        arrivals: arrivals.len(),
+        lasting,
+        general: FxHashMap::default(),
+        outlines: FxHashSet::default(),
+        odd_widths: SmallVec::new(),
+    };
+    let state = guess.state();
+    Invariant { state, variables: first..terms.next_id() }
+}
+
+struct Guess<'g> {
+    terms: &'g mut Terms,
+    rows: &'g [&'g Arrival],
+    arrivals: usize,
+    lasting: Lasting,
+    /// The term that stands for each column of the source that varies.
+    general: FxHashMap<Column, Id>,
+    /// The hashes of those columns' samples, which rule out most look-ups before any term is made.
+    outlines: FxHashSet<u64>,
+    odd_widths: SmallVec<[u32; 2]>,
+}
+
+/// Where the machine keeps something.
+#[derive(Clone, Copy)]
+enum Holder {
+    Register(downright_isa::Reg),
+    Slot(Spot),
+}
+
+impl Guess<'_> {
+    fn state(&mut self) -> Arrival {
+        let (rows, mut values) = (self.rows, self.rows[0].values.clone());
+        let machine = self.machine_columns();
+        // Each varying scalar or cell of the source, as the columns of its parts.
+        let mut varying: Vec<(usize, SmallVec<[Column; 1]>)> = Vec::new();
+        let mut views = None;
+        let mut note = |this: &mut Self, index, column: Column, is_bulk: bool| {
+            let parts = match is_bulk || this.terms.width(column[0]) > 64 {
+                true => {
+                    let views = views.get_or_insert_with(|| this.views(&machine));
+                    this.split(column, views)
+                }
+                false => [column].into(),
+            };
+            varying.push((index, parts));
+        };
+        for (index, value) in values.iter_mut().enumerate() {
+            if rows.iter().any(|row| row.values[index] != *value)
+                && let Some(column) = self.merge(value, rows.iter().map(|row| row.values[index]))
+            {
+                note(self, index, column, false);
+            }
+        }
+        let mut cells = self.promoted_outline();
+        for (index, cell) in cells.iter_mut().enumerate() {
+            let mut contents = SmallVec::<[Scalar; 4]>::new();
+            for row in rows {
+                let (value, mixed) = promoted_contents(self.terms, &row.lasting.promoted, cell.spot);
+                mixed.into_iter().for_each(|object| self.escape(object));
+                contents.push(value);
+            }
+            cell.value = contents[0];
+            if let Some(column) = self.merge(&mut cell.value, contents.into_iter()) {
+                note(self, values.len() + index, column, cell.is_bulk);
+            }
+        }
+
+        // A narrow value may be part of a wide one, so it gets its variable first.
+        let mut columns: Vec<&Column> = varying.iter().flat_map(|(_, parts)| parts).collect();
+        columns.sort_by_key(|column| self.terms.width(column[0]));
+        for column in columns {
+            let width = self.terms.width(column[0]);
+            if !WIDTHS.contains(&width) && !self.odd_widths.contains(&width) {
+                self.odd_widths.push(width);
+            }
+            self.variable(column);
+        }
+        for (index, parts) in &varying {
+            let parts: SmallVec<[Id; 2]> = parts.iter().map(|part| self.variable(part)).collect();
+            let bits = self.terms.join(&parts);
+            match index.checked_sub(values.len()) {
+                Some(cell) => cells[cell].value.bits = bits,
+                None => values[*index].bits = bits,
+            }
+        }
+        self.lasting.promoted = cells.into_iter().collect();
+        self.relate_machine(machine);
+        self.keep_known();
+        Arrival { lasting: std::mem::take(&mut self.lasting), values }
+    }
+
+    /// Whether something is the same in all arrivals, and unchanged by each turn.
+    fn is_steady<T: PartialEq>(&self, column: &[T]) -> bool {
+        let (arrivals, turns) = column.split_at(self.arrivals);
+        arrivals.iter().all(|other| *other == arrivals[0]) && turns.chunks(2).all(|turn| turn[0] == turn[1])
+    }
+
+    fn escape(&mut self, object: Object) {
+        if let Object::Local(local) = object {
+            self.lasting.escaped.insert(local);
+        }
+    }
+
+    /// Makes a scalar's poison and object fit all rows, and gives its bits if they vary.
+    fn merge(&mut self, merged: &mut Scalar, scalars: impl Iterator<Item = Scalar>) -> Option<Column> {
+        let scalars: SmallVec<[Scalar; 4]> = scalars.collect();
+        if self.is_steady(&scalars) {
+            return None;
+        }
+        if !self.is_steady(&scalars.iter().map(|scalar| scalar.object).collect::<SmallVec<[_; 4]>>()) {
+            scalars.iter().for_each(|scalar| self.escape(scalar.object));
+            merged.object = Object::Escaped;
+        }
+        merged.poison = Poison::NEVER;
+        Some(scalars.iter().map(|scalar| scalar.bits).collect::<Column>()).filter(|column| !self.is_steady(column))
+    }
+
+    /// A cell for each run of bytes that lies within one cell or one gap in every row.
+    fn promoted_outline(&self) -> Vec<Cell> {
+        let first = self.rows[0].lasting.promoted.all();
+        let has_same_outline = |row: &&Arrival| {
+            row.lasting.promoted.all().iter().map(|cell| (cell.spot, cell.is_bulk)).eq(first.iter().map(|cell| (cell.spot, cell.is_bulk)))
+        };
+        if self.rows.iter().all(has_same_outline) {
+            return first.to_vec();
+        }
+        let mut all: Vec<&Cell> = self.rows.iter().flat_map(|row| row.lasting.promoted.all()).collect();
+        all.sort_unstable_by_key(|cell| (cell.spot, cell.is_bulk));
+        all.dedup_by_key(|cell| (cell.spot, cell.is_bulk));
+        let mut outline = Vec::new();
+        for local in all.chunk_by(|a, b| a.spot.base == b.spot.base) {
+            // A bulk cell is cut only where some scalar starts or ends, so as not to cut a scalar.
+            let is_within_scalar = |at: i64| local.iter().any(|cell| !cell.is_bulk && cell.spot.offset < at && at < cell.spot.end());
+            let bounds = local.iter().flat_map(|cell| [(cell.spot.offset, cell.is_bulk), (cell.spot.end(), cell.is_bulk)]);
+            let mut bounds: Vec<i64> = bounds.filter(|&(at, is_bulk)| !is_bulk || !is_within_scalar(at)).map(|bound| bound.0).collect();
+            bounds.sort_unstable();
+            bounds.dedup();
+            for spot in bounds.windows(2).map(|pair| local[0].spot.between(pair[0], pair[1])) {
+                let holders = || local.iter().filter(|cell| cell.spot.overlap(spot).is_some());
+                let is_bulk = holders().all(|cell| cell.is_bulk);
+                outline.extend(holders().next().map(|&&cell| Cell { spot, is_bulk, ..cell }));
+            }
+        }
+        outline
+    }
+
+    /// What every row has in the same register or slot.
+    fn machine_columns(&mut self) -> Vec<(Holder, Column)> {
+        let (rows, mut columns) = (self.rows, Vec::new());
+        for (reg, _) in rows[0].lasting.registers.iter() {
+            let column = rows.iter().map(|row| row.lasting.registers[reg]).collect::<Option<Column>>();
+            columns.extend(column.map(|column| (Holder::Register(reg), column)));
+        }
+        let slots = &rows[0].lasting.slots;
+        if rows.iter().all(|row| row.lasting.slots.is_same(slots)) {
+            return columns;
+        }
+        for cell in slots.all() {
+            let shortest = |end: i64, row: &&Arrival| match row.lasting.slots.overlapping(cell.spot) {
+                [only] => end.min(only.spot.end()),
+                _ => end,
+            };
+            let spot = cell.spot.between(cell.spot.offset, rows.iter().fold(cell.spot.end(), shortest));
+            let column = rows.iter().map(|row| row.lasting.slots.bits(self.terms, spot)).collect::<Option<Column>>();
+            columns.extend(column.map(|column| (Holder::Slot(spot), column)));
+        }
+        self.lasting.slots = Cells::default();
+        columns
+    }
+
+    fn relate_machine(&mut self, columns: Vec<(Holder, Column)>) {
+        self.lasting.registers = Registers::default();
+        let mut slots = Vec::new();
+        for (holder, column) in columns {
+            match (holder, self.related(&column)) {
+                (Holder::Register(reg), bits) => self.lasting.registers[reg] = bits,
+                (Holder::Slot(spot), bits) => slots.extend(bits.map(|bits| Cell::new(spot, bits.into()))),
+            }
+        }
+        if !slots.is_empty() {
+            self.lasting.slots = slots.into_iter().collect();
+        }
+    }
+
+    fn keep_known(&mut self) {
+        let (arrivals, turns) = self.rows.split_at(self.arrivals);
+        let is_in = |cell: &Cell, row: &Arrival| {
+            matches!(row.lasting.known.overlapping(cell.spot), [it] if (it.spot, it.value, it.object) == (cell.spot, cell.value, cell.object))
+        };
+        let lost = turns.chunks(2).flat_map(|turn| turn[0].lasting.known.all().iter().filter(|cell| !is_in(cell, turn[1])));
+        let lost: FxHashSet<_> = lost.map(|cell| cell.origin).collect();
+        self.lasting.known.retain(|cell| !lost.contains(&cell.origin) && arrivals[1..].iter().all(|row| is_in(cell, row)));
+    }
+
+    fn part(&mut self, column: &Column, low: u32, width: u32) -> Column {
+        column.iter().map(|&bits| self.terms.extract(bits, low, width)).collect()
+    }
+
+    fn samples(&self, column: &Column, low: u32, width: u32) -> SmallVec<[u128; 4]> {
+        column.iter().map(|&bits| self.terms.sample(bits).unbounded_shr(low) & mask(width)).collect()
+    }
+
+    fn outline(&self, column: &Column, low: u32, width: u32) -> u64 {
+        let mut hasher = FxBuildHasher.build_hasher();
+        (width, self.samples(column, low, width)).hash(&mut hasher);
+        hasher.finish()
+    }
+
+    /// The outlines of the low parts of what varies in the machine.
+    fn views(&self, machine: &[(Holder, Column)]) -> FxHashSet<u64> {
+        let varying = machine.iter().map(|(_, column)| column).filter(|column| !self.is_steady(column));
+        let views = varying.flat_map(|column| {
+            let widths = WIDTHS.into_iter().filter(|&width| width <= self.terms.width(column[0]));
+            widths.map(|width| self.outline(column, 0, width))
+        });
+        views.collect()
+    }
+
+    /// Cuts some bytes of the source into the parts that the machine holds, and what lies between them.
+    fn split(&mut self, column: Column, views: &FxHashSet<u64>) -> SmallVec<[Column; 1]> {
+        let (whole, mut parts, mut start, mut at) = (self.terms.width(column[0]), SmallVec::new(), 0, 0);
+        while at < whole {
+            let is_held = |&width: &u32| match whole {
+                ..=128 if width >= 8 && at + width <= whole => {
+                    views.contains(&self.outline(&column, at, width)) && !self.is_steady(&self.samples(&column, at, width))
+                }
+                _ => false,
+            };
+            let limb = (whole > 128).then(|| (whole - at).min(64));
+            let Some(width) = WIDTHS.into_iter().find(is_held).or(limb) else {
+                at = whole.min(at + 8);
+                continue;
+            };
+            parts.extend((start < at).then(|| self.part(&column, start, at - start)));
+            parts.push(self.part(&column, at, width));
+            (start, at) = (at + width, at + width);
+        }
+        parts.extend((start < whole).then(|| self.part(&column, start, whole - start)));
+        parts
+    }
+
+    /// The term for the widest low part of a column that has one already, or with `or_steady` that needs none.
+    fn low_part(&mut self, column: &Column, or_steady: bool) -> Option<(Id, Column)> {
+        let whole = self.terms.width(column[0]);
+        let mut widths: SmallVec<[u32; 10]> = WIDTHS.into_iter().chain(self.odd_widths.iter().copied()).filter(|&width| width < whole).collect();
+        widths.sort_unstable_by(|a, b| b.cmp(a));
+        widths.into_iter().find_map(|width| {
+            let may_be_steady = or_steady && self.is_steady(&self.samples(column, 0, width));
+            (may_be_steady || self.outlines.contains(&self.outline(column, 0, width))).then_some(())?;
+            let low = self.part(column, 0, width);
+            let general = if or_steady && self.is_steady(&low) { low[0] } else { *self.general.get(&low)? };
+            Some((general, self.part(column, width, whole - width)))
+        })
+    }
+
+    fn existing(&self, column: &Column) -> Option<Id> {
+        if self.is_steady(column) { Some(column[0]) } else { self.general.get(column).copied() }
+    }
+
+    /// The term for a column of the source.
+    fn variable(&mut self, column: &Column) -> Id {
+        if let Some(existing) = self.existing(column) {
+            return existing;
+        }
+        let width = self.terms.width(column[0]);
+        let general = match self.low_part(column, false) {
+            Some((low, rest)) => {
+                let high = self.variable(&rest);
+                self.terms.join(&[low, high])
+            }
+            None => self.terms.atom(width),
+        };
+        self.outlines.insert(self.outline(column, 0, width));
+        self.general.insert(column.clone(), general);
+        general
+    }
+
+    /// The term for a column of the machine, unless it says nothing of the source.
+    fn related(&mut self, column: &Column) -> Option<Id> {
+        self.existing(column).or_else(|| {
+            let (low, rest) = self.low_part(column, true)?;
+            let high = self.related(&rest).unwrap_or_else(|| self.terms.atom(self.terms.width(rest[0])));
+            Some(self.terms.join(&[low, high]))
+        })
+    }
+}

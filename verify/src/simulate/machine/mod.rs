@@ -1,0 +1,354 @@
+//! Runs the decoded bytes, one instruction at a time.
+
+mod hardening;
+mod special;
+
+use std::rc::Rc;
+
+use downright_ir::semantics::{Bits, Domain};
+use downright_ir::{Detail, Op, Ordering};
+use downright_isa::{
+    Address, AddressShape, Base, BaseKind, Cond, Field, Flags, Form, Input, Inst, Memory, MemoryAccess, Operand, Reg,
+    Region, Relocation, SymbolId, SymbolUse, Target, effective_address,
+};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::calls::RETURNED;
+use super::path::{Assumption, Flow};
+use super::source::Demand;
+use super::symbols::Given;
+use super::{Run, Step, Stop, fail};
+use crate::Flaw;
+use crate::elf::{FunctionCode, Place, UnwindRow};
+use crate::terms::{Effort, Id, Tape};
+
+/// An instruction, and where the next one starts.
+pub struct Decoded {
+    pub inst: Inst,
+    pub end: u32,
+}
+
+pub struct Machine<'m> {
+    /// By offset.
+    decoded: Vec<Option<Rc<Decoded>>>,
+    rows: FxHashMap<u32, Option<Rc<UnwindRow>>>,
+    specials: &'static [Option<special::Special>],
+    /// What meanings run on, kept because it is large.
+    scratch: Option<Box<downright_isa::State<'m>>>,
+    /// Each entry of a jump table that has been loaded, with the distance that it is the low half of.
+    pub distances: FxHashMap<Id, Id>,
+    signed_return_address: Option<Id>,
+}
+
+impl<'m> Machine<'m> {
+    pub fn new(target: Target, code: &FunctionCode, tape: &'m Tape) -> Self {
+        Self {
+            decoded: vec![None; code.bytes.len()],
+            rows: FxHashMap::default(),
+            specials: special::table(target),
+            scratch: Some(Box::new(downright_isa::State::new(Flags::arbitrary(tape)))),
+            distances: FxHashMap::default(),
+            signed_return_address: None,
+        }
+    }
+
+    pub fn unwind_row(&mut self, code: &FunctionCode, end: u32) -> Result<Option<Rc<UnwindRow>>, Flaw> {
+        if let Some(known) = self.rows.get(&end) {
+            return Ok(known.clone());
+        }
+        let row = code.unwind_row(end)?.map(Rc::new);
+        Ok(self.rows.entry(end).or_insert(row).clone())
+    }
+}
+
+/// Memory as a meaning sees it. A meaning cannot fail, so the first failure waits here.
+struct Bus<'b, 'r> {
+    run: &'b mut Run<'r>,
+    outcome: Step,
+}
+
+impl<'r> Bus<'_, 'r> {
+    fn attempt<T>(&mut self, access: impl FnOnce(&mut Run<'r>) -> Step<T>) -> Option<T> {
+        self.outcome.as_ref().ok()?;
+        access(self.run).map_err(|stop| self.outcome = Err(stop)).ok()
+    }
+}
+
+impl<'r> Memory<'r> for Bus<'_, 'r> {
+    fn load(&mut self, address: Bits<'r>, width: u32, access: MemoryAccess) -> Bits<'r> {
+        let loaded = self.attempt(|run| {
+            let address = run.force(address);
+            run.load(address, width / 8, access).map(|bits| run.tape.lift(&run.terms, bits))
+        });
+        loaded.unwrap_or_else(|| address.domain.arbitrary(width))
+    }
+
+    fn store(&mut self, address: Bits<'r>, value: Bits<'r>, access: MemoryAccess) {
+        self.attempt(|run| {
+            let (address, value) = (run.force(address), run.force(value));
+            run.store(address, value, access)
+        });
+    }
+
+    fn fence(&mut self, ordering: Ordering) {
+        self.attempt(|run| run.fence(ordering));
+    }
+}
+
+impl<'r> Run<'r> {
+    fn force(&mut self, bits: Bits) -> Id {
+        self.tape.force(&mut self.terms, bits)
+    }
+
+    #[inline]
+    pub(super) fn register(&mut self, reg: Reg) -> Id {
+        if Some(reg) == self.isa.registers().zero {
+            return self.terms.constant(64, 0);
+        }
+        *self.state.lasting.registers[reg].get_or_insert_with(|| self.terms.atom(reg.bank().bits()))
+    }
+
+    fn set_register(&mut self, reg: Reg, bits: Id) -> Step {
+        let roles = self.isa.registers();
+        let from = (reg == roles.stack_pointer).then(|| self.stack_offset()).transpose()?;
+        if Some(reg) != roles.zero {
+            self.state.lasting.registers[reg] = Some(bits);
+        }
+        from.map_or(Ok(()), |from| self.stack_moved(from))
+    }
+
+    fn decode(&mut self, offset: u32) -> Step<Rc<Decoded>> {
+        let Some(slot) = self.machine.decoded.get_mut(offset as usize) else {
+            return fail("control leaves the function's code");
+        };
+        if let Some(known) = slot {
+            return Ok(known.clone());
+        }
+        // A relocation that starts just before an instruction may reach into it.
+        let all = &self.code.relocations;
+        let first = all.partition_point(|relocation| relocation.offset + 4 <= offset);
+        let near = all[first..].iter().take_while(|relocation| relocation.offset < offset + 16);
+        let near = near.map(|&own| Some(Relocation { offset: own.offset.checked_sub(offset)?, ..own }));
+        let decoded = near.collect::<Option<SmallVec<[_; 4]>>>().and_then(|near| self.isa.decode(&self.code.bytes[offset as usize..], &near));
+        let is_aligned = self.target != Target::AArch64 || offset.is_multiple_of(4);
+        let Some((inst, length)) = decoded.filter(|_| is_aligned) else {
+            return fail(format!("the bytes at offset {offset:#x} are no known instruction"));
+        };
+        Ok(slot.insert(Rc::new(Decoded { inst, end: offset + length as u32 })).clone())
+    }
+
+    pub(super) fn recent_instructions(&mut self) -> Vec<(u32, String)> {
+        let recent = self.state.recent;
+        let show = |offset: u32| {
+            let Decoded { inst, .. } = &*self.decode(offset).ok()?;
+            let name = |id| self.image.name_of(self.code.symbol(id)).map_or(".local".into(), |name| String::from_utf8_lossy(name).into());
+            let target = match inst.operands.last() {
+                Some(&Operand::Target(distance)) => format!("{:#x}", offset.wrapping_add_signed(distance)),
+                _ => String::new(),
+            };
+            Some((offset, self.isa.display(inst.form, &inst.operands, &name, &target)))
+        };
+        recent.into_iter().flatten().filter_map(show).collect()
+    }
+
+    fn symbol_place(&self, symbol: SymbolId, addend: i32) -> Place {
+        let place = self.code.symbol(symbol);
+        Place { offset: place.offset.wrapping_add(addend.into()), ..place }
+    }
+
+    fn lift_register(&mut self, reg: Reg) -> Bits<'r> {
+        let bits = self.register(reg);
+        self.tape.lift(&self.terms, bits)
+    }
+
+    fn effective_address(&mut self, address: Address) -> Bits<'r> {
+        let domain: &'r dyn Domain = self.tape;
+        let base = match address.base {
+            Base::Reg(reg) => Some(self.lift_register(reg)),
+            Base::Symbol(symbol) => {
+                let bits = self.address(self.symbol_place(symbol, 0));
+                Some(self.tape.lift(&self.terms, bits))
+            }
+            Base::None | Base::Slot(_) => None,
+        };
+        let shape = AddressShape {
+            base: BaseKind::Reg,
+            index: address.index.map(|index| (index.extend, domain.int(64, index.shift.into()))),
+            offset: domain.int(64, address.offset as u128),
+        };
+        effective_address(&shape, base, address.index.map(|index| self.lift_register(index.reg)))
+    }
+
+    fn input(&mut self, field: &Field, operand: Operand) -> Input<'r> {
+        let (tape, domain): (_, &'r dyn Domain) = (self.tape, self.tape);
+        match operand {
+            Operand::Reg(reg) => Input::Bits(self.lift_register(reg)),
+            Operand::Imm(value) => Input::Bits(domain.int(64, value as u128)),
+            Operand::Cond(cond) => Input::Bits(domain.int(Cond::BITS, cond.0.into())),
+            Operand::Mem(address) => Input::Place { address: self.effective_address(address), region: Region::Program },
+            Operand::Symbol(symbol, addend) if matches!(field, Field::Symbol(SymbolUse::Got)) => {
+                let place = self.symbol_place(symbol, addend);
+                // With an addend the field names no slot.
+                let contents = if addend == 0 { self.address(place) } else { self.terms.atom(64) };
+                let slot = self.given(Given::Slot(place));
+                Input::Place { address: tape.lift(&self.terms, slot), region: Region::Constant(tape.lift(&self.terms, contents)) }
+            }
+            Operand::Symbol(symbol, addend) => {
+                let address = self.address(self.symbol_place(symbol, addend));
+                Input::Place { address: tape.lift(&self.terms, address), region: Region::Program }
+            }
+            Operand::Target(_) => Input::Target,
+        }
+    }
+
+    pub(super) fn machine_step(&mut self) -> Step<Flow> {
+        let offset = self.state.offset;
+        if offset == RETURNED {
+            return self.ret(true);
+        }
+        self.spend()?;
+        if self.state.recent.last() != Some(&Some(offset)) {
+            self.state.recent[0] = Some(offset);
+            self.state.recent.rotate_left(1);
+        }
+        let decoded = self.decode(offset)?;
+        match self.machine.specials[usize::from(decoded.inst.form.0)] {
+            Some(special) => self.special(special, &decoded),
+            None => self.by_meaning(self.isa.form(decoded.inst.form), &decoded),
+        }
+    }
+
+    fn by_meaning(&mut self, form: &Form, decoded: &Decoded) -> Step<Flow> {
+        let (tape, operands) = (self.tape, &decoded.inst.operands);
+        let flags = *self.state.flags.get_or_insert_with(|| flag_terms(Flags::arbitrary(tape)));
+        let (mark, [negative, zero, carry, overflow, parity]) = (tape.mark(), flags.map(|term| Bits::new(tape, term)));
+        let mut cpu = self.machine.scratch.take().expect("one instruction runs at a time");
+        let never = tape.lift(&self.terms, Id::FALSE);
+        (cpu.flags, cpu.faulted, cpu.taken) = (Flags { negative, zero, carry, overflow, parity }, never, None);
+        cpu.x87.clear();
+        cpu.x87.extend(self.state.x87.iter().map(|&value| tape.lift(&self.terms, value)));
+        let inputs = form.inputs.iter().zip(&operands[form.outputs.len()..]);
+        let inputs: SmallVec<[Input; 4]> = inputs.map(|(field, &operand)| self.input(field, operand)).collect();
+
+        let mut bus = Bus { run: self, outcome: Ok(()) };
+        let (outputs, outcome) = (form.run(&inputs, &mut cpu, &mut bus), bus.outcome);
+        let (new_flags, faulted, taken) = (flag_terms(cpu.flags), cpu.faulted, cpu.taken);
+        let x87: Vec<Id> = if outcome.is_ok() { cpu.x87.iter().map(|&value| self.force(value)).collect() } else { Vec::new() };
+        self.machine.scratch = Some(cpu);
+        outcome?;
+        let Some(outputs) = outputs else { return fail(format!("the instruction `{}` is not modelled", form.name)) };
+
+        self.state.x87 = x87;
+        let fault = self.force(faulted);
+        self.state.faults.extend((fault != Id::FALSE).then_some(fault));
+        for (output, &operand) in outputs.into_iter().zip(operands) {
+            let (Operand::Reg(reg), bits) = (operand, self.force(output)) else { unreachable!("an output is a register") };
+            let bits = self.widen_distance(bits);
+            self.source.outputs.add(&self.terms, bits);
+            self.set_register(reg, bits)?;
+        }
+        let taken = taken.map(|taken| self.force(taken));
+        if new_flags == flags {
+            tape.rewind(mark);
+        }
+        self.state.flags = Some(new_flags);
+        match (taken, operands.last()) {
+            (Some(condition), Some(&Operand::Target(distance))) => {
+                self.branch(condition, self.state.offset.wrapping_add_signed(distance), decoded.end)
+            }
+            _ => Ok(Flow::To(decoded.end)),
+        }
+    }
+
+    /// The whole distance, if the bits are an entry of a jump table that has been sign-extended.
+    fn widen_distance(&mut self, bits: Id) -> Id {
+        if self.machine.distances.is_empty() || self.terms.width(bits) != 64 {
+            return bits;
+        }
+        let low = self.terms.pieces(bits)[0];
+        self.machine.distances.get(&low).copied().filter(|_| self.terms.sign_extend(low, 64) == bits).unwrap_or(bits)
+    }
+
+    fn branch(&mut self, condition: Id, taken: u32, otherwise: u32) -> Step<Flow> {
+        if taken == RETURNED {
+            return fail("control leaves the function's code");
+        }
+        if let Some(holds) = self.decided(condition) {
+            return Ok(Flow::To(if holds { taken } else { otherwise }));
+        }
+        // Where the source has the same choice in other terms, each side of the branch knows both.
+        let (opposite, mut alike) = (self.terms.not(condition), [Id::TRUE; 2]);
+        if let Some(own) = self.pending_condition()?.filter(|own| ![condition, opposite].contains(&own.bits)) {
+            let mut sides = [(condition, false), (opposite, true)];
+            sides.sort_by_key(|&(side, _)| self.terms.sample(side) != self.terms.sample(own.bits));
+            let efforts = [Effort::Slight, Effort::Full].into_iter().flat_map(|effort| sides.map(|side| (side, effort)));
+            let is_open = self.decided(own.bits).is_none();
+            let mut efforts = efforts.filter(|_| is_open);
+            if let Some(((_, is_inverted), _)) = efforts.find(|&((side, _), effort)| self.is_refined(own, side, effort)) {
+                alike = [own.bits, self.terms.not(own.bits)];
+                alike.rotate_left(is_inverted.into());
+            }
+        }
+        if !self.state.writes.iter().any(|write| write.is_owed()) && !self.has_open_order() && self.function[self.next_instruction()].op.is_terminator() && !self.state.has_begun {
+            self.state.reads.clear();
+        }
+        self.state.splits = 0;
+        let state = super::state::State { offset: taken, ..self.state.clone() };
+        self.branch_off(state, Assumption::Holds([condition, alike[0]]));
+        self.paths.depth += 1;
+        [opposite, alike[1]].into_iter().try_for_each(|fact| self.assume(fact))?;
+        Ok(Flow::To(otherwise))
+    }
+
+    fn fence(&mut self, ordering: Ordering) -> Step {
+        if self.target == Target::X86_64 && ordering < Ordering::SeqCst {
+            return Ok(());
+        }
+        let inst = self.advance(Demand::Control)?;
+        let is_enough = match (self.function[inst].op, self.function[inst].detail) {
+            (Op::Fence, Detail::Access(access)) => ordering.covers(access.ordering),
+            _ => self.intrinsic_stem(inst) == Some("x86.sse2.mfence"),
+        };
+        if !is_enough {
+            return fail("the code's fence is not one that the source asks for");
+        }
+        self.synchronise()?;
+        self.order(None);
+        self.pass();
+        Ok(())
+    }
+
+    /// Follows a jump to an address: within the function, or a tail call.
+    fn jump_to(&mut self, address: Id, end: u32) -> Step<Flow> {
+        let start = self.code_address(0);
+        let offset = self.terms.subtract(address, start);
+        // A jump to the very start would be a call.
+        if let Some(offset) = self.terms.value(offset).filter(|offset| (1..self.code.bytes.len() as u128).contains(offset)) {
+            return Ok(Flow::To(offset as u32));
+        }
+        let inst = self.advance(Demand::Call(address))?;
+        if self.function[inst].op != Op::IndirectBr || self.hints.runtime_calls.contains(&end) {
+            return self.call(address, super::calls::Site { end, is_tail: true });
+        }
+        let expected = self.scalar(self.function.args(inst)[0])?;
+        self.require_equal(expected, address, || "the target of an `indirectbr`".into())?;
+        let mut targets = self.function.blocks[self.state.block].successors.to_vec();
+        targets.sort_unstable();
+        targets.dedup();
+        self.state.is_exact = false;
+        // The source may go only to a block whose address was taken.
+        for block in targets.into_iter().filter(|&block| self.function.blocks[block].address_taken) {
+            let Some(&offset) = self.hints.block_addresses.get(&block.as_u32()).filter(|&&offset| offset != RETURNED) else {
+                return fail("a block has no address");
+            };
+            self.require_landing_mark(offset)?;
+            self.branch_off(self.state.clone(), Assumption::Takes(block, offset));
+        }
+        Err(Stop::Excused)
+    }
+}
+
+fn flag_terms(flags: Flags) -> [downright_ir::semantics::Term; 5] {
+    [flags.negative, flags.zero, flags.carry, flags.overflow, flags.parity].map(|flag| flag.term)
+}

@@ -1,0 +1,220 @@
+//! Follows every path from a state, depth first, and proves claims under what each path has assumed.
+
+use downright_ir::Block;
+
+use super::source::Ranges;
+use super::state::{Scalar, State};
+use super::{Failure, Run, Step, Stop, fail};
+use crate::Flaw;
+use crate::terms::{Effort, Id};
+
+/// How many of a path's latest facts are looked at.
+const RECENT_FACTS: usize = 64;
+/// The most splits in a row that the source may need while the machine makes none.
+const MAX_SPLITS: u8 = 12;
+
+pub enum Assumption {
+    Holds([Id; 2]),
+    /// The values of the term on which the next `switch` depends.
+    Within(Id, Ranges),
+    /// The source takes this edge out of an `invoke` or `indirectbr`, and the machine goes on at this offset.
+    Takes(Block, u32),
+}
+
+/// How a path goes on from an instruction.
+pub enum Flow {
+    To(u32),
+    Ended,
+}
+
+/// A path that is yet to be followed.
+struct Pending {
+    state: State,
+    assumption: Assumption,
+    facts: usize,
+    changes: usize,
+    /// How many branches it has taken.
+    depth: u32,
+}
+
+#[derive(Default)]
+pub struct Paths {
+    /// The first term that was made since the latest cut.
+    pub first_term: Id,
+    pending: Vec<Pending>,
+    /// What the current path has assumed, and what it follows from the source's being defined.
+    facts: Vec<Id>,
+    pub depth: u32,
+    /// Set while a counterexample is wanted, and not a proof.
+    pub search: Option<super::search::Search>,
+}
+
+impl Run<'_> {
+    pub(super) fn facts(&self) -> &[Id] {
+        &self.paths.facts[self.paths.facts.len().saturating_sub(RECENT_FACTS)..]
+    }
+
+    pub(super) fn all_facts(&self) -> &[Id] {
+        &self.paths.facts
+    }
+
+    pub(super) fn assume(&mut self, fact: Id) -> Step {
+        match self.decided(fact) {
+            Some(true) => {}
+            Some(false) => return Err(Stop::Excused),
+            None => self.paths.facts.push(fact),
+        }
+        Ok(())
+    }
+
+    /// Whether a condition holds on this path, if that is plain.
+    pub(super) fn decided(&mut self, condition: Id) -> Option<bool> {
+        let opposite = self.terms.not(condition);
+        let holds = |fact| fact == Id::TRUE || self.facts().contains(&fact);
+        if holds(condition) { Some(true) } else { holds(opposite).then_some(false) }
+    }
+
+    /// Queues the current path under a further assumption.
+    pub(super) fn branch_off(&mut self, state: State, assumption: Assumption) {
+        let (facts, changes, depth) = (self.paths.facts.len(), self.source.values.changes(), self.paths.depth + 1);
+        self.paths.pending.push(Pending { state, assumption, facts, changes, depth });
+    }
+
+    /// Runs every path from the current state. Before each instruction, `ends` may end the path.
+    pub(super) fn explore(&mut self, ends: &mut impl FnMut(&mut Self) -> Step<bool>) -> Result<(), Box<Failure>> {
+        self.paths.pending.clear();
+        let mut outcome = self.follow(ends);
+        loop {
+            match outcome {
+                Ok(()) | Err(Stop::Excused) => {}
+                Err(Stop::Split(cases)) if self.state.splits < MAX_SPLITS => {
+                    self.state.splits += 1;
+                    cases.into_iter().rev().for_each(|case| self.branch_off(self.state.clone(), case));
+                }
+                Err(Stop::Split(_)) => {
+                    outcome = fail("the source branches where the code does not");
+                    continue;
+                }
+                Err(Stop::Failed(failure)) => self.excuse(failure)?,
+            }
+            let Some(Pending { state, assumption, facts, changes, depth }) = self.paths.pending.pop() else {
+                return Ok(());
+            };
+            (self.state, self.paths.depth) = (state, depth);
+            self.paths.facts.truncate(facts);
+            self.source.values.undo(changes);
+            outcome = self.take(assumption).and_then(|()| self.follow(ends));
+        }
+    }
+
+    /// Forgets all paths and what they made, before a new start.
+    pub(super) fn clear_paths(&mut self) {
+        self.paths.facts.clear();
+        (self.paths.depth, self.paths.first_term) = (0, self.terms.next_id());
+        self.source.values.clear();
+        self.tape.rewind(0);
+    }
+
+    fn take(&mut self, assumption: Assumption) -> Step {
+        match assumption {
+            Assumption::Holds(facts) => facts.into_iter().try_for_each(|fact| self.assume(fact)),
+            Assumption::Within(root, ranges) => {
+                self.state.range = Some((root, ranges));
+                Ok(())
+            }
+            Assumption::Takes(block, offset) => {
+                self.state.offset = offset;
+                self.enter(block)
+            }
+        }
+    }
+
+    fn follow(&mut self, ends: &mut impl FnMut(&mut Self) -> Step<bool>) -> Step {
+        self.source.steps = 0;
+        while !ends(self)? {
+            match self.machine_step()? {
+                Flow::To(offset) => self.state.offset = offset,
+                Flow::Ended => break,
+            }
+            self.source.steps = 0;
+        }
+        Ok(())
+    }
+
+    /// Lets a failure pass if the source is about to be undefined, or no run comes this way.
+    fn excuse(&mut self, mut failure: Box<Failure>) -> Result<(), Box<Failure>> {
+        failure.flaw.line = failure.flaw.line.or(Some(self.line()));
+        failure.flaw.instructions = self.recent_instructions();
+        if self.fuel > 0 && self.is_doomed() {
+            return Ok(());
+        }
+        if self.paths.search.is_some() {
+            return self.witness(failure);
+        }
+        failure.flaw.is_refutation = false;
+        if self.fuel > 0 && self.is_impossible() { Ok(()) } else { Err(failure) }
+    }
+
+    /// Whether one of the latest facts contradicts the others.
+    fn is_impossible(&mut self) -> bool {
+        let facts = self.premises(Id::TRUE.into());
+        (0..facts.len()).rev().take(8).any(|last| {
+            let others = [&facts[..last], &facts[last + 1..]].concat();
+            self.prover.equal(&self.terms, facts[last], Id::FALSE, &others, Effort::Slight)
+        })
+    }
+
+    /// What holds on this path if a value is not poison.
+    pub(super) fn premises(&mut self, value: Scalar) -> Vec<Id> {
+        let mut premises = self.facts().to_vec();
+        if let Some((root, ranges)) = self.state.range.clone() {
+            premises.push(ranges.as_condition(&mut self.terms, root));
+        }
+        self.state_not_poison(value.poison, &mut premises);
+        premises
+    }
+
+    /// Whether the machine's bits are shown to be the value's on this path, unless that is poison.
+    pub(super) fn is_refined(&mut self, value: Scalar, bits: Id, effort: Effort) -> bool {
+        value.bits == bits || {
+            let premises = self.premises(value);
+            self.prover.equal(&self.terms, value.bits, bits, &premises, effort)
+        }
+    }
+
+    /// Proves that the machine has a value that the source shows to the world.
+    pub(super) fn require_equal(&mut self, value: Scalar, bits: Id, what: impl Fn() -> String) -> Step {
+        if self.is_refined(value, bits, Effort::Full) {
+            return Ok(());
+        }
+        let shown = [("source", value.bits), ("machine", bits)].map(|(side, id)| (side.into(), self.terms.show(id, 6)));
+        let flaw = Flaw { values: shown.into(), ..Flaw::unknown(format!("{} may differ", what())) };
+        Err(Stop::Failed(Box::new(Failure { flaw, difference: Some((value, bits)) })))
+    }
+
+    /// Fails where the two sides are sure to do different things.
+    #[cold]
+    pub(super) fn diverge<T>(&self, reason: &str) -> Step<T> {
+        let difference = Some((Id::TRUE.into(), Id::FALSE));
+        Err(Stop::Failed(Box::new(Failure { flaw: Flaw::unknown(reason), difference })))
+    }
+
+    /// Proves that the machine has not trapped, and has made all the source's writes.
+    pub(super) fn synchronise(&mut self) -> Step {
+        if self.state.writes.iter().any(|write| write.is_owed()) || self.has_open_order() {
+            return fail("the code does not make an access that the source makes");
+        }
+        self.state.writes.clear();
+        self.state.reads.clear();
+        self.require_no_fault()
+    }
+
+    pub(super) fn require_no_fault(&mut self) -> Step {
+        for fault in std::mem::take(&mut self.state.faults) {
+            if self.decided(fault) != Some(false) {
+                self.require_equal(Id::FALSE.into(), fault, || "whether an instruction traps".into())?;
+            }
+        }
+        Ok(())
+    }
+}

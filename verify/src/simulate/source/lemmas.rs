@@ -1,0 +1,207 @@
+//! The built-in rules, as lemmas. The gate has proved that the right side of each may stand for its left, so the source
+//! may take any of them for an operation. Taking the one that the machine took leaves nothing to prove.
+
+use std::ops::ControlFlow;
+
+use downright_ir::semantics::{self, Bits, Domain};
+use downright_ir::{Access, Effects, Flags, Op, Shape, Type};
+use downright_isa::{Field, Input, Memory, MemoryAccess, Region, State};
+use downright_proofs::{
+    Argument, Builder, Class, Contract, Match, OpSet, Replacement, Source, Subject, Table, VariableKind, View,
+};
+use smallvec::SmallVec;
+
+use crate::simulate::Run;
+use crate::terms::{Id, Terms};
+
+/// How deep lemmas may be used within lemmas.
+const MAX_DEPTH: u8 = 4;
+
+type Typed = (Type, Id);
+
+/// Operands as patterns see them: unknown, constant, or a pair of limbs.
+struct Operands<'o> {
+    terms: &'o Terms,
+    /// Each `i128` among the operands, with its limbs.
+    pairs: &'o [(Id, [Id; 2])],
+    /// What stands for the operation itself.
+    root: Typed,
+}
+
+impl Subject for Operands<'_> {
+    type Id = Typed;
+
+    fn ty(&self, id: Typed) -> Type {
+        id.0
+    }
+
+    fn ops(&self, _: Typed) -> OpSet {
+        OpSet::of(Op::Const) | OpSet::of(Op::Concat)
+    }
+
+    fn view(&self, id: Typed, op: Op, index: usize) -> Option<View<Typed>> {
+        let &(_, [low, high]) = self.pairs.iter().find(|pair| (Type::I128, pair.0) == id && op == Op::Concat && index == 0)?;
+        let operands = [low, high, high].map(|limb| (Type::I64, limb));
+        Some(View { op, principal: id.0, flags: Flags::empty(), access: Access::default(), operands })
+    }
+
+    fn constant(&self, id: Typed) -> Option<u128> {
+        self.terms.value(id.1).filter(|_| id != self.root)
+    }
+
+    fn known_bits(&self, id: Typed) -> (u128, u128) {
+        (!(crate::terms::mask(id.0.bits()).unbounded_shr(self.terms.leading_zeros(id.1))) & crate::terms::mask(id.0.bits()), 0)
+    }
+}
+
+impl Builder for Run<'_> {
+    type Id = Typed;
+
+    fn constant(&mut self, ty: Type, bits: u128) -> Typed {
+        (ty, self.terms.constant(ty.bits(), bits))
+    }
+
+    fn operation(&mut self, op: Op, flags: Flags, ty: Type, operands: &[Typed]) -> Typed {
+        (ty, if op == Op::Freeze { operands[0].1 } else { self.meaning(op, flags, ty, operands) })
+    }
+}
+
+/// No lemma that is used touches the program's memory.
+struct NoMemory;
+
+impl<'d> Memory<'d> for NoMemory {
+    fn load(&mut self, address: Bits<'d>, width: u32, _: MemoryAccess) -> Bits<'d> {
+        address.domain.arbitrary(width)
+    }
+
+    fn store(&mut self, _: Bits<'d>, _: Bits<'d>, _: MemoryAccess) {}
+
+    fn fence(&mut self, _: downright_ir::Ordering) {}
+}
+
+impl<'r> Run<'r> {
+    /// Bits that an operation may have, wherever it is defined and not poison.
+    pub(super) fn meaning(&mut self, op: Op, flags: Flags, ty: Type, operands: &[Typed]) -> Id {
+        use Op::*;
+        let is_constant = |index: usize| self.terms.value(operands[index].1).is_some();
+        let (all_constant, last_is_constant) = ((0..operands.len()).all(is_constant), is_constant(operands.len() - 1));
+        let is_wide = operands[0].0 == Type::I128;
+        let is_plain = match op {
+            Or if flags.contains(Flags::DISJOINT) => return self.disjoint_or(ty, operands),
+            And | Or | Xor | Trunc | ZExt | SExt | PtrToInt | IntToPtr | PtrAdd | Select | Bitcast | Bswap => true,
+            Concat | Low | High | Pack | FNeg | FAbs | CopySign => true,
+            Shl | LShr | AShr | Fshl | Fshr => last_is_constant,
+            Add | Sub | Mul | UMin | UMax | SMin | SMax | Eq | Ne | Ult | Ule | Ugt | Uge | Slt | Sle | Sgt | Sge => !is_wide,
+            _ => false,
+        };
+        let chooses = op.effects().contains(Effects::CHOOSES);
+        if let Some(result) = self.source.outputs.computed(op, operands).filter(|&it| self.terms.width(it) == ty.bits() && !is_plain && (chooses || ty == Type::I1)) {
+            return result;
+        }
+        if is_plain || !chooses && all_constant || ty.bits().max(operands[0].0.bits()) > 128 || self.source.lemma_depth == MAX_DEPTH {
+            return self.plain_meaning(op, ty, operands);
+        }
+        // Counting and dividing by a variable are the operations whose plain meaning the machine may share.
+        if matches!(op, Mul | UDiv | SDiv | URem | SRem | UMulHigh | SMulHigh) {
+            let plain = self.plain_meaning(op, ty, operands);
+            if self.is_output(plain) || matches!(op, UMulHigh | SMulHigh) {
+                return plain;
+            }
+        }
+        let divides_by_constant = op.effects().contains(Effects::MAY_TRAP) && last_is_constant && self.hints.is_optimised;
+        self.source.lemma_depth += 1;
+        let mut first = None;
+        let tables = [Table::Rewrite, Table::Lower, Table::Legalise].into_iter().skip((!divides_by_constant).into());
+        let found = tables.into_iter().find_map(|table| {
+            (table != Table::Legalise || first.is_none()).then_some(())?;
+            self.matches(table, op, flags, ty, operands).into_iter().find_map(|found| {
+                let bits = self.right_side(&found, ty)?;
+                first.get_or_insert(bits);
+                (ty == Type::I1 || self.is_output(bits)).then_some(bits)
+            })
+        });
+        self.source.lemma_depth -= 1;
+        let folded = || {
+            let constants = operands.iter().map(|&(ty, bits)| Some((ty, self.terms.value(bits)?)));
+            semantics::fold(op, Flags::empty(), ty, &constants.collect::<Option<SmallVec<[_; 3]>>>()?)?
+        };
+        match (found, folded()) {
+            (Some(bits), _) => bits,
+            (None, Some(constant)) => self.terms.constant(ty.bits(), constant),
+            (None, None) => first.unwrap_or_else(|| self.plain_meaning(op, ty, operands)),
+        }
+    }
+
+    /// Bits that do not overlap may be added instead, as an address would have it.
+    fn disjoint_or(&mut self, ty: Type, operands: &[Typed]) -> Id {
+        let either = self.terms.or(operands[0].1, operands[1].1);
+        if ty.bits() < 32 || ty.bits() > 64 || self.is_output(either) { either } else { self.terms.add(operands[0].1, operands[1].1) }
+    }
+
+    /// The rules of a table that match the operation, with its operands in either order.
+    fn matches(&mut self, table: Table, op: Op, flags: Flags, ty: Type, operands: &[Typed]) -> Vec<Match<'r, Typed>> {
+        let pair = |&(_, bits): &Typed| (bits, [0, 64].map(|low| self.terms.extract(bits, low, 64)));
+        let pairs: SmallVec<[_; 2]> = operands.iter().filter(|operand| operand.0 == Type::I128).map(pair).collect();
+        let subject = Operands { terms: &self.terms, pairs: &pairs, root: (Type::VOID, Id::FALSE) };
+        let principal = if op.is_typed_by_operand() { operands[0].0 } else { ty };
+        let operands = [0, 1, 2].map(|index: usize| operands[index.min(operands.len() - 1)]);
+        let mut view = View { op, principal, flags, access: Access::default(), operands };
+        let mut found = Vec::new();
+        for _ in 0..1 + usize::from(op.swapped() == Some(op) && matches!(op.shape(), Shape::Float(_))) {
+            let _ = self.rules.for_each_match(table, &subject, subject.root, &view, |matched| {
+                found.push(matched);
+                ControlFlow::<()>::Continue(())
+            });
+            view.operands.swap(0, 1);
+        }
+        found
+    }
+
+    fn right_side(&mut self, found: &Match<Typed>, ty: Type) -> Option<Id> {
+        if let Replacement::Ir(_) = found.rule.replacement {
+            return Some(found.build(self).1);
+        }
+        let mark = self.tape.mark();
+        let bits = self.run_sequence(found).map(|whole| self.tape.force(&mut self.terms, whole.low(ty.bits())));
+        self.tape.rewind(mark);
+        bits
+    }
+
+    /// Runs a lowering whose operands are all in registers.
+    fn run_sequence(&self, found: &Match<Typed>) -> Option<Bits<'r>> {
+        let (Replacement::Machine(sequence), domain) = (&found.rule.replacement, self.tape as &dyn Domain) else { return None };
+        let (mut state, mut temporaries) = (State::new(downright_isa::Flags::arbitrary(domain)), Vec::new());
+        let register = |temporaries: &[Bits<'r>], source: Source, width: u32| match source {
+            Source::Temporary(index) => Some(temporaries[usize::from(index)]),
+            Source::Zero => Some(domain.int(width, 0)),
+            Source::Variable(id) => {
+                let bits = self.tape.lift(&self.terms, found.bound(id).1);
+                match found.rule.variable(id).kind {
+                    VariableKind::Class(Class { contract: Contract::Extension { signed: true, .. }, .. }) => Some(bits.sext(width)),
+                    VariableKind::Class(Class { contract: Contract::Extension { .. }, .. }) => Some(bits.zext(width)),
+                    VariableKind::Value | VariableKind::Constant => Some(bits.zext(width)),
+                    _ => None,
+                }
+            }
+        };
+        for inst in &sequence.insts {
+            let (form, nowhere) = (self.isa.form(inst.form), domain.int(64, 0));
+            let input = |(field, argument): (&Field, &Argument)| {
+                Some(match argument {
+                    &Argument::Reg(source) => Input::Bits(register(&temporaries, source, field.bank()?.bits())?),
+                    Argument::Imm(value) => Input::Bits(domain.int(64, found.evaluate(value))),
+                    Argument::Cond(cond) => Input::Bits(domain.int(downright_isa::Cond::BITS, cond.0.into())),
+                    Argument::Pool(value) => {
+                        Input::Place { address: nowhere, region: Region::Constant(domain.int(value.width(), found.evaluate(value))) }
+                    }
+                    &Argument::Scratch(offset) => Input::Place { address: nowhere, region: Region::Scratch(offset) },
+                    _ => return None,
+                })
+            };
+            let inputs: SmallVec<[Input; 4]> = form.inputs.iter().zip(&inst.inputs).map(input).collect::<Option<_>>()?;
+            temporaries.extend(form.run(&inputs, &mut state, &mut NoMemory)?);
+        }
+        let Some(Argument::Reg(result)) = sequence.result else { return None };
+        register(&temporaries, result, 128)
+    }
+}

@@ -1,0 +1,308 @@
+//! The source's reads and writes. A promoted local is kept here. Any other memory is the machine's too, so each access
+//! to it is listed for the machine to repeat.
+
+use downright_ir::intrinsic::Transfer;
+use downright_ir::{Access, Align, Attribute, Detail, Op, Ordering, Type, Update, Value};
+use downright_isa::{Bank, Location, Target};
+use smallvec::SmallVec;
+
+use super::{Poison, Scalars};
+use crate::simulate::cells::{Cell, Spot};
+use crate::simulate::state::{Object, Scalar, Touch};
+use crate::simulate::{Run, Step, Stop, fail};
+
+/// What is known of memory is forgotten after this many writes, and when it has this many cells.
+const MAX_AGE: u8 = 80;
+const MAX_KNOWN: usize = 1024;
+/// The longest copy that is followed byte by byte.
+const MAX_BULK_BYTES: u128 = 1 << 20;
+
+/// Some bytes, by their offset from a pointer.
+pub type Parts = SmallVec<[(i64, Scalar); 2]>;
+
+impl Run<'_> {
+    /// The bytes at an offset from a pointer. To touch any outside a local is undefined.
+    fn spot(&mut self, pointer: Scalar, offset: i64, bytes: u32) -> Step<Spot> {
+        let spot = Spot::at(&mut self.terms, pointer.bits, bytes);
+        let spot = Spot { offset: spot.offset + offset, ..spot };
+        if pointer.poison == Poison::ALWAYS {
+            return Err(Stop::Excused);
+        }
+        let Object::Local(local) = pointer.object else { return Ok(spot) };
+        let Some((start, size)) = self.frame.locals[local as usize].extent else { return Ok(spot) };
+        let start = Spot::at(&mut self.terms, start, 0);
+        if start.base == spot.base && (spot.offset < start.offset || spot.end() > start.offset + size as i64) {
+            return Err(Stop::Excused);
+        }
+        if start.base != spot.base && self.frame.promoted.contains_key(&start.base) {
+            return fail("the source reaches a promoted local at an offset that varies");
+        }
+        self.use_object(pointer.object);
+        Ok(spot)
+    }
+
+    fn is_promoted(&self, spot: Spot) -> bool {
+        !self.frame.promoted.is_empty() && self.frame.promoted.contains_key(&spot.base)
+    }
+
+    pub(super) fn points_to_promoted(&mut self, pointer: Scalar) -> bool {
+        let spot = Spot::at(&mut self.terms, pointer.bits, 0);
+        self.is_promoted(spot)
+    }
+
+    /// Starts the reads of an instruction, or its writes.
+    fn tick(&mut self, is_write: bool) {
+        self.source.time = (self.source.time + 2 & !1) + u32::from(is_write);
+    }
+
+    fn touch(&self, spot: Spot, value: Scalar, pointer: Scalar, offset: i64, access: Access) -> Touch {
+        let order = Some(access).filter(|access| !access.is_plain());
+        let (align, time) = (access.align.at_offset(offset as u64), self.source.time);
+        Touch { spot, value, pointer, align, order, time, is_copied: false, done: 0 }
+    }
+
+    fn remember(&mut self, spot: Spot, value: Scalar, pointer: Scalar) {
+        let cell = Cell { object: pointer.object, origin: Some(self.next_instruction()), ..Cell::new(spot, value) };
+        self.state.lasting.known.write(&mut self.terms, cell);
+    }
+
+    /// In a search, notes an access. To read afresh what was touched before loses track of what it holds.
+    fn note_touched(&mut self, spot: Spot, is_fresh: bool) {
+        if self.paths.search.is_some() {
+            self.state.is_exact &= !is_fresh || self.state.touched.iter().all(|other| other.overlap(spot).is_none());
+            self.state.touched.push(spot);
+        }
+    }
+
+    fn read(&mut self, pointer: Scalar, offset: i64, bytes: u32, access: Access) -> Step<Parts> {
+        let spot = self.spot(pointer, offset, bytes)?;
+        let position = |part: Spot| offset + part.offset - spot.offset;
+        if self.is_promoted(spot) {
+            if !access.is_plain() {
+                return fail("a volatile or atomic local has been promoted");
+            }
+            let segments = self.state.lasting.promoted.segments(&mut self.terms, spot);
+            self.state.is_exact &= segments.iter().all(|segment| segment.1.is_some());
+            let part = |(part, value): (Spot, Option<Scalar>)| {
+                (position(part), value.unwrap_or_else(|| self.terms.constant(8 * part.bytes, 0).into()))
+            };
+            return Ok(segments.into_iter().map(part).collect());
+        }
+        let mut parts = Parts::new();
+        for (part, known) in self.state.lasting.known.segments(&mut self.terms, spot) {
+            let value = known.or_else(|| self.read_only(part).filter(|_| access.is_plain()).map(Scalar::from));
+            self.note_touched(part, value.is_none());
+            self.state.is_exact &= value.is_some() || !matches!(pointer.object, Object::Local(_) | Object::Variable(_)) || self.may_hold_anything(pointer.object);
+            let value = value.unwrap_or_else(|| self.terms.atom(8 * part.bytes).into());
+            if access.is_plain() {
+                self.remember(part, value, pointer);
+            }
+            self.state.reads.push(self.touch(part, value, pointer, position(part), access));
+            parts.push((position(part), value));
+        }
+        Ok(parts)
+    }
+
+    /// Whether a caller or callee could have put any bits in an object. A local may be uninitialised instead.
+    fn may_hold_anything(&self, object: Object) -> bool {
+        match object {
+            Object::Local(local) => !self.frame.locals[local as usize].is_in_frame || self.state.lasting.escaped.contains(local),
+            Object::Variable(id) => matches!(self.module.globals[id].kind, downright_ir::GlobalKind::Variable { constant: false, .. }),
+            _ => true,
+        }
+    }
+
+    /// Reads bytes that are only to be copied.
+    pub(in crate::simulate) fn read_bulk(&mut self, pointer: Scalar, bytes: u32, access: Access, is_copied: bool) -> Step<Parts> {
+        self.tick(false);
+        let first = self.state.reads.len();
+        let parts = if bytes == 0 { Parts::new() } else { self.read(pointer, 0, bytes, access)? };
+        self.state.reads[first..].iter_mut().for_each(|read| read.is_copied = is_copied);
+        Ok(parts)
+    }
+
+    /// Forgets what a write through a pointer may change. With `base`, the caller sees to the bytes at that base.
+    pub(super) fn forget_through(&mut self, pointer: Scalar, base: Option<crate::terms::Id>) {
+        let lasting = &mut self.state.lasting;
+        let is_wanted = self.hints.is_optimised && lasting.known.all().len() < MAX_KNOWN || self.paths.search.is_some();
+        let keeps = |cell: &Cell| Some(cell.spot.base) == base || !lasting.escaped.may_alias(cell.object, pointer.object);
+        lasting.known.age(if is_wanted { MAX_AGE } else { 0 }, keeps);
+    }
+
+    /// Makes all the writes of one instruction.
+    fn write(&mut self, pointer: Scalar, parts: &[(i64, Scalar)], access: Access, is_bulk: bool) -> Step {
+        let mut is_first = true;
+        for &(offset, value) in parts {
+            let spot = self.spot(pointer, offset, self.terms.width(value.bits) / 8)?;
+            if self.is_promoted(spot) {
+                if !access.is_plain() {
+                    return fail("a volatile or atomic local has been promoted");
+                }
+                self.state.lasting.promoted.write(&mut self.terms, Cell { is_bulk, ..Cell::new(spot, value) });
+                continue;
+            }
+            self.escape(value.object);
+            if std::mem::take(&mut is_first) {
+                // A copy's writes follow its reads at once.
+                if is_bulk { self.source.time |= 1 } else { self.tick(true) }
+                self.forget_through(pointer, Some(spot.base));
+            }
+            for chunk in spot.chunks() {
+                let value = Scalar { bits: spot.cut(&mut self.terms, value.bits, chunk), ..value };
+                match access.is_plain() && value.poison != Poison::ALWAYS {
+                    true => self.remember(chunk, value, pointer),
+                    false => self.state.lasting.known.forget(&mut self.terms, chunk),
+                }
+                self.note_touched(chunk, false);
+                self.state.writes.push(self.touch(chunk, value, pointer, offset + chunk.offset - spot.offset, access));
+            }
+        }
+        Ok(())
+    }
+
+    /// The groups of a type's scalars that start and end with a byte, each with its offset and its size.
+    fn units(&self, ty: Type) -> Step<SmallVec<[(std::ops::Range<usize>, i64, u32); 1]>> {
+        let (types, mut units, mut start) = (self.scalar_types(ty)?, SmallVec::new(), 0);
+        for (index, &(scalar, at)) in types.iter().enumerate() {
+            let end = at + u64::from(scalar.bits());
+            if end % 8 == 0 || types.get(index + 1).is_none_or(|next| next.1 != end) {
+                units.push((start..index + 1, (types[start].1 / 8) as i64, (end - types[start].1).div_ceil(8) as u32));
+                start = index + 1;
+            }
+        }
+        Ok(units)
+    }
+
+    fn load_value(&mut self, pointer: Scalar, ty: Type, access: Access) -> Step<Scalars> {
+        let (types, mut scalars) = (self.scalar_types(ty)?, Scalars::new());
+        self.tick(false);
+        for (members, offset, bytes) in self.units(ty)? {
+            let parts: Scalars = self.read(pointer, offset, bytes, access)?.into_iter().map(|part| part.1).collect();
+            let whole = self.concatenate(&parts);
+            for &(ty, at) in &types[members] {
+                let bits = self.terms.extract(whole.bits, (at - 8 * offset as u64) as u32, ty.bits());
+                scalars.push(Scalar { bits, ..whole });
+            }
+        }
+        Ok(scalars)
+    }
+
+    pub(super) fn store_value(&mut self, pointer: Scalar, value: Value, access: Access) -> Step {
+        let (scalars, mut parts) = (self.operand(value)?, Parts::new());
+        for (members, offset, bytes) in self.units(self.function[value].ty)? {
+            let whole = self.concatenate(&scalars[members]);
+            parts.push((offset, Scalar { bits: self.terms.zero_extend(whole.bits, 8 * bytes), ..whole }));
+        }
+        self.write(pointer, &parts, access, false)
+    }
+
+    /// Readies memory for a volatile or atomic access, unless the machine has earlier writes to make first.
+    pub(in crate::simulate) fn order(&mut self, pointer: Option<Scalar>) -> bool {
+        if self.state.writes.iter().any(Touch::is_owed) {
+            return false;
+        }
+        self.state.reads.clear();
+        self.state.writes.clear();
+        self.state.touched.clear();
+        pointer.into_iter().for_each(|pointer| self.escape(pointer.object));
+        self.forget_through(crate::terms::Id::FALSE.into(), None);
+        true
+    }
+
+    /// Runs an instruction that has an [`Access`], unless the source must wait for the machine.
+    pub(super) fn access(&mut self, inst: Value) -> Step<bool> {
+        let (node, args) = (&self.function[inst], self.function.args(inst));
+        let Detail::Access(mut access) = node.detail else { return fail("an access is malformed") };
+        if node.op == Op::Fence {
+            // Total store order gives the weaker fences for nothing.
+            let is_free = access.single_thread || self.target == Target::X86_64 && access.ordering < Ordering::SeqCst;
+            return Ok(is_free && self.order(None));
+        }
+        let pointer = self.scalar(args[usize::from(node.op == Op::Store)])?;
+        if !access.is_plain() && !self.order(Some(pointer)) {
+            return Ok(false);
+        }
+        if node.op == Op::Store {
+            return self.store_value(pointer, args[0], access).map(|()| true);
+        }
+        access.update = access.update.or((node.op == Op::CompareSwap).then_some(Update::Xchg));
+        let loaded = self.load_value(pointer, node.ty, access)?;
+        self.source.values.set(inst, &loaded);
+        let Some(update) = access.update.filter(|_| node.op != Op::Load) else { return Ok(true) };
+        let (old, operand) = (loaded[0], self.scalar(args[args.len() - 1])?);
+        let bits = match (node.op, update.op()) {
+            (Op::CompareSwap, _) => {
+                let expected = self.scalar(args[1])?;
+                let is_expected = self.terms.equals(old.bits, expected.bits);
+                self.terms.select(is_expected, operand.bits, old.bits)
+            }
+            (_, Some(op)) => self.plain_meaning(op, node.ty, &[(node.ty, old.bits), (node.ty, operand.bits)]),
+            _ if update == Update::Xchg => operand.bits,
+            _ => return fail("this `atomicrmw` is not modelled"),
+        };
+        self.escape(operand.object);
+        self.write(pointer, &[(0, bits.into())], access, false).map(|()| true)
+    }
+
+    /// Runs a `memcpy`, `memmove` or `memset` of a known size, unless the source must wait for the machine.
+    pub(super) fn transfer(&mut self, call: Value, kind: Transfer, size: u128) -> Step<bool> {
+        let (function, args) = (self.function, self.function.args(call));
+        let (to, from, volatile) = (self.scalar(args[1])?, self.scalar(args[2])?, function.constant(args[4]) != Some(0));
+        let params = &function.call_site(call).signature.params;
+        let [to_access, from_access] = [0, 1].map(|side| Access {
+            volatile,
+            ..Access::plain(self.module.attributes(params[side].attrs).align.unwrap_or(Align::ONE))
+        });
+        if size > MAX_BULK_BYTES || volatile && !self.order(Some(to)) {
+            return Ok(false);
+        }
+        let parts = if kind == Transfer::Set {
+            self.tick(false);
+            let chunk = |chunk: Spot| (chunk.offset, Scalar { bits: self.terms.join(&vec![from.bits; chunk.bytes as usize]), ..from });
+            Spot { base: from.bits, offset: 0, bytes: size as u32 }.chunks().map(chunk).collect()
+        } else {
+            self.read_bulk(from, size as u32, from_access, kind == Transfer::Copy)?
+        };
+        self.write(to, &parts, to_access, true).map(|()| true)
+    }
+
+    /// Does the part of a call or `ret` that touches memory, if the machine is doing so and it is yet to be done.
+    pub(super) fn begin(&mut self, inst: Value, demand: super::Demand) -> Step<bool> {
+        let args = self.function.args(inst);
+        if demand != super::Demand::Access && self.function[inst].op != Op::Ret || demand == super::Demand::Nothing || self.state.has_begun {
+            return Ok(false);
+        }
+        if self.function[inst].op == Op::Ret {
+            let Some(pointer) = self.hidden_result() else { return Ok(false) };
+            let align = self.module.layout(self.function[args[0]].ty).map_or(Align::ONE, |layout| layout.align);
+            self.store_value(pointer, args[0], Access::plain(align))?;
+        } else {
+            let crossing = self.crossing(inst)?;
+            for (&argument, route) in args[1..].iter().zip(&crossing.routes) {
+                if let Some(Location::Copied { size, .. }) = route.first().map(|it| crossing.placement.arguments[it.piece].location) {
+                    let pointer = self.scalar(argument)?;
+                    for (_, copied) in self.read_bulk(pointer, size, Access::default(), false)? {
+                        self.escape(copied.object);
+                    }
+                }
+            }
+        }
+        self.state.has_begun = true;
+        Ok(true)
+    }
+
+    /// Writes the argument registers of a variadic function to where `va_start` points.
+    pub(in crate::simulate) fn save_argument_registers(&mut self) -> Step {
+        let Some(area) = self.frame.saved_registers.and_then(|local| self.frame.pointer_to(local)) else { return Ok(()) };
+        let attributes = self.module.function_attributes(&self.module.globals[self.function.id]);
+        let (mut parts, mut offset) = (Parts::new(), 0);
+        for reg in self.entry.saved_registers() {
+            let is_named = self.entry.placement.arguments.iter().any(|piece| piece.location == Location::Reg(reg));
+            let is_unread = is_named || reg.bank() == Bank::Vector && attributes.has(Attribute::NOIMPLICITFLOAT);
+            let poison = if is_unread { Poison::ALWAYS } else { Poison::NEVER };
+            parts.push((offset, Scalar { poison, ..self.register(reg).into() }));
+            offset += i64::from(reg.bank().bits() / 8);
+        }
+        self.write(area, &parts, Access::plain(Align::covering(16)), false)
+    }
+}

@@ -1,0 +1,81 @@
+//! When a value of the source is poison. Few proofs need to know, so the condition is worked out only on demand.
+//!
+//! Forgetting that a value may be poison is always sound: the source allows any bits in its place.
+
+use downright_ir::{Flags, Op, Type};
+use smallvec::SmallVec;
+
+use crate::simulate::Run;
+use crate::simulate::state::Scalar;
+use crate::terms::Id;
+
+/// How many operations back a proof looks.
+const MAX_CAUSES: usize = 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Poison(u32);
+
+impl Poison {
+    pub const NEVER: Self = Self(u32::MAX);
+    pub const ALWAYS: Self = Self(u32::MAX - 1);
+}
+
+/// An operation that is poison if an operand is, or by its own doing.
+struct Cause {
+    op: Op,
+    flags: Flags,
+    ty: Type,
+    operands: SmallVec<[(Type, Scalar); 2]>,
+}
+
+#[derive(Default)]
+pub struct Poisons(Vec<Cause>);
+
+impl Run<'_> {
+    /// The poison of an operation other than `select` and `freeze`.
+    pub(super) fn poison_of(&mut self, op: Op, flags: Flags, ty: Type, operands: &[(Type, Scalar)]) -> Poison {
+        let is_partial = !flags.is_empty()
+            || matches!(op, Op::FpToSi | Op::FpToUi)
+            || matches!(op, Op::Shl | Op::LShr | Op::AShr | Op::UShlSat | Op::SShlSat)
+                && self.terms.value(operands[1].1.bits).is_none_or(|amount| amount >= ty.bits().into());
+        let mut inherited = operands.iter().map(|operand| operand.1.poison).filter(|&poison| poison != Poison::NEVER);
+        match (inherited.next(), inherited.next()) {
+            (Some(Poison::ALWAYS), _) | (_, Some(Poison::ALWAYS)) => Poison::ALWAYS,
+            (only, None) if !is_partial => only.unwrap_or(Poison::NEVER),
+            _ => {
+                self.source.poisons.0.push(Cause { op, flags, ty, operands: operands.into() });
+                Poison(self.source.poisons.0.len() as u32 - 1)
+            }
+        }
+    }
+
+    /// Adds some of what follows from a value's not being poison.
+    pub(in crate::simulate) fn state_not_poison(&mut self, poison: Poison, premises: &mut Vec<Id>) {
+        self.state_causes(poison, MAX_CAUSES, premises);
+    }
+
+    /// Adds all that it takes for a value not to be poison, unless that is too much.
+    pub(in crate::simulate) fn state_wholly_defined(&mut self, poison: Poison, premises: &mut Vec<Id>) -> bool {
+        self.state_causes(poison, 50 * MAX_CAUSES, premises)
+    }
+
+    fn state_causes(&mut self, poison: Poison, most: usize, premises: &mut Vec<Id>) -> bool {
+        let (mut found, mut next) = (vec![poison], 0);
+        while let Some(&poison) = found.get(next).filter(|_| next < most) {
+            next += 1;
+            let Some(&Cause { op, flags, ty, ref operands }) = self.source.poisons.0.get(poison.0 as usize) else {
+                premises.extend((poison == Poison::ALWAYS).then_some(Id::FALSE));
+                continue;
+            };
+            for (_, operand) in operands {
+                if operand.poison != Poison::NEVER && !found.contains(&operand.poison) {
+                    found.push(operand.poison);
+                }
+            }
+            let operands: SmallVec<[_; 3]> = operands.iter().map(|&(ty, operand)| (ty, operand.bits)).collect();
+            let is_poison = self.evaluate(op, flags, ty, &operands, |outcome| outcome.value.poison);
+            premises.extend((is_poison != Id::FALSE).then(|| self.terms.not(is_poison)));
+        }
+        next == found.len()
+    }
+}

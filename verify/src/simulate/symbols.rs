@@ -1,0 +1,86 @@
+//! The addresses that the linker and the system supply, as unknowns.
+
+use rustc_hash::FxHashMap;
+
+use super::Run;
+use super::cells::Spot;
+use crate::elf::{Base, Fixed, Place};
+use crate::terms::Id;
+
+/// A value that is the same throughout a run of the function.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Given {
+    Address(Base),
+    /// The address of the slot of the global offset table for a place.
+    Slot(Place),
+    /// The address of something that the object never names, so that no instruction can have it.
+    Unnamed(downright_ir::Symbol),
+    ThreadPointer,
+    /// A thread-local's distance from the thread pointer is the sum of these two.
+    ThreadHigh(Place),
+    ThreadLow(Place),
+    /// What leads to a thread-local's distance.
+    ThreadPage(Place),
+    StackGuard,
+}
+
+#[derive(Default)]
+pub struct Symbols {
+    atoms: FxHashMap<Given, Id>,
+    bases: FxHashMap<Id, Base>,
+}
+
+impl Symbols {
+    pub fn base(&self, id: Id) -> Option<Base> {
+        self.bases.get(&id).copied()
+    }
+}
+
+impl Run<'_> {
+    pub(super) fn given(&mut self, given: Given) -> Id {
+        *self.symbols.atoms.entry(given).or_insert_with(|| match given {
+            Given::Address(base) => {
+                let atom = self.terms.aligned_atom(64, self.image.base_align(base).trailing_zeros().min(32) as u8);
+                self.symbols.bases.insert(atom, base);
+                atom
+            }
+            Given::Slot(_) => self.terms.aligned_atom(64, 3),
+            _ => self.terms.atom(64),
+        })
+    }
+
+    pub(super) fn address(&mut self, place: Place) -> Id {
+        let base = self.given(Given::Address(place.base));
+        self.terms.offset(base, place.offset)
+    }
+
+    /// The place that a term is, if it is one.
+    pub(super) fn place(&self, address: Id) -> Option<Place> {
+        let (base, offset) = self.terms.split_offset(address);
+        Some(Place { base: self.symbols.base(base)?, offset: offset as i64 })
+    }
+
+    /// The address of a byte of this function's code.
+    pub(super) fn code_address(&mut self, offset: u32) -> Id {
+        self.address(Place { offset: self.code.start.offset + i64::from(offset), ..self.code.start })
+    }
+
+    pub(super) fn thread_distance(&mut self, place: Place) -> Id {
+        let (high, low) = (self.given(Given::ThreadHigh(place)), self.given(Given::ThreadLow(place)));
+        self.terms.add(high, low)
+    }
+
+    pub(super) fn thread_local(&mut self, place: Place) -> Id {
+        let (pointer, distance) = (self.given(Given::ThreadPointer), self.thread_distance(place));
+        self.terms.add(pointer, distance)
+    }
+
+    /// What the bytes hold, if they are read-only data of this object.
+    pub(super) fn read_only(&mut self, spot: Spot) -> Option<Id> {
+        let place = Place { base: self.symbols.base(spot.base)?, offset: spot.offset };
+        Some(match self.image.read_only(place, Some(spot.bytes).filter(|&bytes| bytes <= 16)?)? {
+            Fixed::Bits(bits) => self.terms.constant(8 * spot.bytes, bits),
+            Fixed::Relative(_) => return None,
+        })
+    }
+}
