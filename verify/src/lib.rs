@@ -7,8 +7,8 @@ mod library;
 mod simulate;
 mod solver;
 pub mod symbolic;
-pub mod validate;
 pub mod terms;
+pub mod validate;
 
 pub use flaw::Flaw;
 pub use library::{NoZ3, Z3};

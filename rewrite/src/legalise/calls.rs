@@ -3,9 +3,7 @@
 use std::borrow::Cow;
 
 use downright_ir::passing::{self, Carrier};
-use downright_ir::{
-    Access, Attribute, Attrs, Detail, Error, Op, Origin, Param, Signature, Tail, Type, Value,
-};
+use downright_ir::{Access, Attribute, Attrs, Detail, Error, Op, Origin, Param, Signature, Tail, Type, Value};
 use smallvec::SmallVec;
 
 use super::memory::Place;

@@ -90,7 +90,8 @@ impl Run<'_> {
     /// Puts both sides at their first instruction.
     pub(super) fn start(&mut self) -> Step {
         self.state = State { is_exact: true, ..State::default() };
-        let (stack, return_address) = (self.terms.offset(self.entry.base, self.entry.stack_offset), self.entry.return_address);
+        let (stack, return_address) =
+            (self.terms.offset(self.entry.base, self.entry.stack_offset), self.entry.return_address);
         self.state.lasting.registers[self.isa.registers().stack_pointer] = Some(stack);
         match link_register(self.target) {
             Some(link) => self.state.lasting.registers[link] = Some(return_address),
@@ -117,7 +118,8 @@ impl Run<'_> {
             self.source.values.set(param, &scalars);
         }
         let pointer = self.entry.placement.returned_argument.or(self.entry.result.is_none().then_some(0));
-        self.entry.result_pointer = pointer.map(|piece| self.piece_bits(&arguments, piece as usize, 0, 64)).transpose()?;
+        self.entry.result_pointer =
+            pointer.map(|piece| self.piece_bits(&arguments, piece as usize, 0, 64)).transpose()?;
         self.save_argument_registers()
     }
 
@@ -158,7 +160,9 @@ impl Run<'_> {
         let scalar = |fields: &[Field]| {
             let width = types[fields[0].scalar].0.bits();
             let own = fields.iter().filter(|field| field.low < width);
-            let own = own.map(|&field| self.field_bits(Field { width: field.width.min(width - field.low), ..field }, pieces, stack));
+            let own = own.map(|&field| {
+                self.field_bits(Field { width: field.width.min(width - field.low), ..field }, pieces, stack)
+            });
             let parts: SmallVec<[Id; 2]> = own.collect::<Step<_>>()?;
             Ok(self.terms.join(&parts).into())
         };
@@ -166,7 +170,14 @@ impl Run<'_> {
     }
 
     /// Proves that the machine sends a value.
-    fn require_sent(&mut self, value: Value, route: &Route, pieces: &[Piece], stack: i64, what: &dyn Fn() -> String) -> Step {
+    fn require_sent(
+        &mut self,
+        value: Value,
+        route: &Route,
+        pieces: &[Piece],
+        stack: i64,
+        what: &dyn Fn() -> String,
+    ) -> Step {
         let scalars = self.operand(value)?;
         for &field in route {
             let scalar = scalars[field.scalar];
@@ -245,7 +256,8 @@ impl Run<'_> {
     fn require_arguments(&mut self, call: Value, crossing: &Crossing, stack: i64) -> Step {
         let (function, placement) = (self.function, &crossing.placement);
         let site = function.call_site(call);
-        for (index, (&argument, route)) in site.arguments(function.args(call)).iter().zip(&crossing.routes).enumerate() {
+        for (index, (&argument, route)) in site.arguments(function.args(call)).iter().zip(&crossing.routes).enumerate()
+        {
             self.require_sent(argument, route, &placement.arguments, stack, &|| format!("argument {}", index + 1))?;
         }
         if site.signature.fixed.is_some() && site.tail == Tail::Must {
@@ -273,7 +285,8 @@ impl Run<'_> {
         if site.is_tail {
             let may_use_locals = call.is_some_and(|call| {
                 let is_marked = matches!(self.function.call_site(call).tail, Tail::May | Tail::Must);
-                self.function[call].op == Op::Invoke || !is_marked && self.state.lasting.frame_use != FrameUse::Untouched
+                self.function[call].op == Op::Invoke
+                    || !is_marked && self.state.lasting.frame_use != FrameUse::Untouched
             });
             if may_use_locals || bytes > self.entry.placement.used.stack_bytes {
                 return fail("the code jumps to a callee that may need the frame");
@@ -441,7 +454,8 @@ impl Run<'_> {
         }
         let call = self.advance(Demand::Transfer)?;
         let is_served = |wanted| wanted == kind || (wanted, kind) == (Transfer::Copy, Transfer::Move);
-        if !matches!(self.intrinsic_stem(call).and_then(Open::named), Some(Open::Transfer { kind, inline: false }) if is_served(kind)) {
+        if !matches!(self.intrinsic_stem(call).and_then(Open::named), Some(Open::Transfer { kind, inline: false }) if is_served(kind))
+        {
             return fail("the code copies or sets memory where the source does not");
         }
         self.synchronise()?;
@@ -460,7 +474,9 @@ impl Run<'_> {
     fn require_frame_gone(&mut self) -> Step {
         let return_address = match link_register(self.target) {
             Some(link) => self.state.lasting.registers[link],
-            None => self.state.lasting.slots.bits(&mut self.terms, Spot { base: self.entry.base, offset: -8, bytes: 8 }),
+            None => {
+                self.state.lasting.slots.bits(&mut self.terms, Spot { base: self.entry.base, offset: -8, bytes: 8 })
+            }
         };
         match self.stack_offset()? == self.entry.stack_offset {
             true if return_address == Some(self.entry.return_address) => Ok(()),
@@ -486,7 +502,9 @@ impl Run<'_> {
         let (function, ret) = (self.function, self.advance(Demand::Control)?);
         match function[ret].op {
             Op::Ret => {}
-            Op::Call | Op::Invoke if self.is_plain_call(ret) => return self.diverge("the code returns where the source calls"),
+            Op::Call | Op::Invoke if self.is_plain_call(ret) => {
+                return self.diverge("the code returns where the source calls");
+            }
             _ => return fail("the code returns where the source does not"),
         }
         if !is_after_tail_call {
@@ -496,7 +514,8 @@ impl Run<'_> {
             return fail("the code does not store its result");
         }
         // Nothing can read a local after this.
-        let is_local = |object| matches!(object, Object::Local(local) if self.frame.locals[local as usize].extent.is_some());
+        let is_local =
+            |object| matches!(object, Object::Local(local) if self.frame.locals[local as usize].extent.is_some());
         self.state.writes.retain(|write| write.order.is_some() || !is_local(write.pointer.object));
         self.synchronise()?;
         self.require_kept(true)?;
@@ -534,7 +553,11 @@ impl Run<'_> {
             return fail("the code goes back to its start where the source does not");
         }
         let arguments = &function.args(call)[1..];
-        if !arguments.iter().map(|&value| function[value].ty).eq(function.params.iter().map(|&param| function[param].ty)) {
+        if !arguments
+            .iter()
+            .map(|&value| function[value].ty)
+            .eq(function.params.iter().map(|&param| function[param].ty))
+        {
             return fail("the function calls itself with other types");
         }
         let arguments: Vec<Scalars> = arguments.iter().map(|&argument| self.operand(argument)).collect::<Step<_>>()?;

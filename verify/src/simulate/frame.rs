@@ -150,7 +150,9 @@ impl Frame {
 
 /// The size and alignment of an `alloca` of the entry block whose count is a constant.
 pub fn fixed_alloca(module: &Module, function: &Function, inst: Value) -> Option<(u64, Align)> {
-    let (Op::Alloca, Detail::Alloca { element, align }) = (function[inst].op, function[inst].detail) else { return None };
+    let (Op::Alloca, Detail::Alloca { element, align }) = (function[inst].op, function[inst].detail) else {
+        return None;
+    };
     let count = u64::try_from(function.constant(function.args(inst)[0])?).ok()?;
     Some((module.layout(element)?.size.checked_mul(count).filter(|&bytes| bytes < 1 << 31)?, align))
 }
@@ -245,7 +247,8 @@ impl Run<'_> {
             return Ok(bits);
         }
         let segments = self.state.lasting.slots.segments(&mut self.terms, spot).into_iter();
-        let bits = |(part, value): (Spot, Option<Scalar>)| value.map_or_else(|| self.terms.atom(8 * part.bytes), |it| it.bits);
+        let bits =
+            |(part, value): (Spot, Option<Scalar>)| value.map_or_else(|| self.terms.atom(8 * part.bytes), |it| it.bits);
         let parts: Vec<Id> = segments.map(bits).collect();
         Ok(self.terms.join(&parts))
     }

@@ -57,7 +57,15 @@ impl Run<'_> {
         let mut is_cut = SecondaryMap::with_capacity(self.function.blocks.len());
         cuts.iter().for_each(|cut| is_cut[Block::new(cut.block as usize)] = true);
         let entry = Cut { offset: 0, block: 0, loop_end: None, live: 0 };
-        let point = |cut| Point { cut, run: 0, arrivals: Vec::new(), seed: None, invariant: None, turns: Vec::new(), attempts: 0 };
+        let point = |cut| Point {
+            cut,
+            run: 0,
+            arrivals: Vec::new(),
+            seed: None,
+            invariant: None,
+            turns: Vec::new(),
+            attempts: 0,
+        };
         let mut induction = Induction {
             by_offset: cuts.iter().zip(1..).map(|(cut, index)| (cut.offset, index)).collect(),
             points: [entry].into_iter().chain(cuts).map(point).collect(),
@@ -86,12 +94,16 @@ impl Run<'_> {
             self.clear_paths();
             match if at == 0 { self.start().map(|()| true) } else { self.resume(induction) } {
                 // The machine makes at least one step from a cut.
-                Ok(true) => self.explore(&mut |this| Ok((at == 0 || this.state.recent.last() != Some(&None)) && this.arrive(induction)?))?,
+                Ok(true) => self.explore(&mut |this| {
+                    Ok((at == 0 || this.state.recent.last() != Some(&None)) && this.arrive(induction)?)
+                })?,
                 Ok(false) => {}
                 Err(Stop::Failed(failure)) => return Err(failure),
                 Err(_) => unreachable!("nothing has run yet"),
             }
-            let is_due = |&&head: &&usize| at == last || induction.points[head].cut.loop_end.is_none_or(|end| (end as usize) < at);
+            let is_due = |&&head: &&usize| {
+                at == last || induction.points[head].cut.loop_end.is_none_or(|end| (end as usize) < at)
+            };
             induction.current = match induction.stale.iter().find(is_due) {
                 Some(&head) => head,
                 None if at == last => return Ok(()),
@@ -180,7 +192,8 @@ impl Run<'_> {
         for (reg, bits) in lasting.registers.clone().iter() {
             let is_kept = |&(own, kept)| own == reg && self.terms.pieces(bits)[0] == kept;
             let is_live = cut.live >> Registers::number(reg) & 1 == 1
-                || [Some(roles.stack_pointer), Some(roles.frame_pointer), link_register(self.target)].contains(&Some(reg))
+                || [Some(roles.stack_pointer), Some(roles.frame_pointer), link_register(self.target)]
+                    .contains(&Some(reg))
                 || self.entry.kept.iter().any(is_kept);
             lasting.registers[reg] = is_live.then_some(bits);
         }

@@ -153,7 +153,12 @@ impl Guess<'_> {
     fn promoted_outline(&self) -> Vec<Cell> {
         let first = self.rows[0].lasting.promoted.all();
         let has_same_outline = |row: &&Arrival| {
-            row.lasting.promoted.all().iter().map(|cell| (cell.spot, cell.is_bulk)).eq(first.iter().map(|cell| (cell.spot, cell.is_bulk)))
+            row.lasting
+                .promoted
+                .all()
+                .iter()
+                .map(|cell| (cell.spot, cell.is_bulk))
+                .eq(first.iter().map(|cell| (cell.spot, cell.is_bulk)))
         };
         if self.rows.iter().all(has_same_outline) {
             return first.to_vec();
@@ -164,9 +169,12 @@ impl Guess<'_> {
         let mut outline = Vec::new();
         for local in all.chunk_by(|a, b| a.spot.base == b.spot.base) {
             // A bulk cell is cut only where some scalar starts or ends, so as not to cut a scalar.
-            let is_within_scalar = |at: i64| local.iter().any(|cell| !cell.is_bulk && cell.spot.offset < at && at < cell.spot.end());
-            let bounds = local.iter().flat_map(|cell| [(cell.spot.offset, cell.is_bulk), (cell.spot.end(), cell.is_bulk)]);
-            let mut bounds: Vec<i64> = bounds.filter(|&(at, is_bulk)| !is_bulk || !is_within_scalar(at)).map(|bound| bound.0).collect();
+            let is_within_scalar =
+                |at: i64| local.iter().any(|cell| !cell.is_bulk && cell.spot.offset < at && at < cell.spot.end());
+            let bounds =
+                local.iter().flat_map(|cell| [(cell.spot.offset, cell.is_bulk), (cell.spot.end(), cell.is_bulk)]);
+            let mut bounds: Vec<i64> =
+                bounds.filter(|&(at, is_bulk)| !is_bulk || !is_within_scalar(at)).map(|bound| bound.0).collect();
             bounds.sort_unstable();
             bounds.dedup();
             for spot in bounds.windows(2).map(|pair| local[0].spot.between(pair[0], pair[1])) {
@@ -218,12 +226,13 @@ impl Guess<'_> {
 
     fn keep_known(&mut self) {
         let (arrivals, turns) = self.rows.split_at(self.arrivals);
-        let is_in = |cell: &Cell, row: &Arrival| {
-            matches!(row.lasting.known.overlapping(cell.spot), [it] if (it.spot, it.value, it.object) == (cell.spot, cell.value, cell.object))
-        };
-        let lost = turns.chunks(2).flat_map(|turn| turn[0].lasting.known.all().iter().filter(|cell| !is_in(cell, turn[1])));
+        let is_in = |cell: &Cell, row: &Arrival| matches!(row.lasting.known.overlapping(cell.spot), [it] if (it.spot, it.value, it.object) == (cell.spot, cell.value, cell.object));
+        let lost =
+            turns.chunks(2).flat_map(|turn| turn[0].lasting.known.all().iter().filter(|cell| !is_in(cell, turn[1])));
         let lost: FxHashSet<_> = lost.map(|cell| cell.origin).collect();
-        self.lasting.known.retain(|cell| !lost.contains(&cell.origin) && arrivals[1..].iter().all(|row| is_in(cell, row)));
+        self.lasting
+            .known
+            .retain(|cell| !lost.contains(&cell.origin) && arrivals[1..].iter().all(|row| is_in(cell, row)));
     }
 
     fn part(&mut self, column: &Column, low: u32, width: u32) -> Column {
@@ -256,7 +265,8 @@ impl Guess<'_> {
         while at < whole {
             let is_held = |&width: &u32| match whole {
                 ..=128 if width >= 8 && at + width <= whole => {
-                    views.contains(&self.outline(&column, at, width)) && !self.is_steady(&self.samples(&column, at, width))
+                    views.contains(&self.outline(&column, at, width))
+                        && !self.is_steady(&self.samples(&column, at, width))
                 }
                 _ => false,
             };
@@ -276,7 +286,8 @@ impl Guess<'_> {
     /// The term for the widest low part of a column that has one already, or with `or_steady` that needs none.
     fn low_part(&mut self, column: &Column, or_steady: bool) -> Option<(Id, Column)> {
         let whole = self.terms.width(column[0]);
-        let mut widths: SmallVec<[u32; 10]> = WIDTHS.into_iter().chain(self.odd_widths.iter().copied()).filter(|&width| width < whole).collect();
+        let mut widths: SmallVec<[u32; 10]> =
+            WIDTHS.into_iter().chain(self.odd_widths.iter().copied()).filter(|&width| width < whole).collect();
         widths.sort_unstable_by(|a, b| b.cmp(a));
         widths.into_iter().find_map(|width| {
             let may_be_steady = or_steady && self.is_steady(&self.samples(column, 0, width));

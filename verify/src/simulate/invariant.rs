@@ -32,7 +32,8 @@ pub fn promoted_contents(terms: &mut Terms, cells: &Cells, spot: Spot) -> (Scala
         return (only.value, SmallVec::new());
     }
     let segments = cells.segments(terms, spot);
-    let bits = |&(part, value): &(Spot, Option<Scalar>)| value.map_or_else(|| terms.constant(8 * part.bytes, 0), |it| it.bits);
+    let bits =
+        |&(part, value): &(Spot, Option<Scalar>)| value.map_or_else(|| terms.constant(8 * part.bytes, 0), |it| it.bits);
     let parts: SmallVec<[Id; 4]> = segments.iter().map(bits).collect();
     (terms.join(&parts).into(), segments.iter().filter_map(|(_, value)| Some(value.as_ref()?.object)).collect())
 }
@@ -66,21 +67,28 @@ impl Check<'_> {
         if own < self.invariant.variables.start {
             return own == other;
         }
-        let mut low = 0;
-        self.terms.pieces(own).into_iter().all(|piece| {
-            let part = self.terms.extract(other, low, self.terms.width(piece));
-            low += self.terms.width(piece);
-            if self.terms.node(piece) != Node::Atom || !self.invariant.variables.contains(&piece) {
-                return piece == part && self.has_no_variable(piece);
+        let (pieces, mut low) = (self.terms.pieces(own), 0);
+        let kinds: SmallVec<[(Id, bool); 4]> = pieces.iter().map(|&piece| (piece, self.is_variable(piece))).collect();
+        kinds.chunk_by(|a, b| !a.1 && !b.1).all(|run| {
+            let pieces: SmallVec<[Id; 4]> = run.iter().map(|kind| kind.0).collect();
+            let (own, start) = (self.terms.join(&pieces), low);
+            low += self.terms.width(own);
+            let part = self.terms.extract(other, start, low - start);
+            if !run[0].1 {
+                return own == part && self.has_no_variable(own);
             }
-            match self.bindings.binary_search_by_key(&piece, |binding| binding.0) {
+            match self.bindings.binary_search_by_key(&own, |binding| binding.0) {
                 Ok(at) => self.bindings[at].1 == part,
                 Err(at) => {
-                    self.bindings.insert(at, (piece, part));
+                    self.bindings.insert(at, (own, part));
                     true
                 }
             }
         })
+    }
+
+    fn is_variable(&self, id: Id) -> bool {
+        self.terms.node(id) == Node::Atom && self.invariant.variables.contains(&id)
     }
 
     fn has_no_variable(&self, id: Id) -> bool {
@@ -101,7 +109,10 @@ impl Check<'_> {
 
     fn cells(&mut self, own: &Cells, other: &Cells) -> bool {
         own.is_same(other) && own.all().iter().all(|cell| cell.value.bits < self.invariant.variables.start)
-            || own.all().iter().all(|cell| other.bits(self.terms, cell.spot).is_some_and(|bits| self.bits(cell.value.bits, bits)))
+            || own
+                .all()
+                .iter()
+                .all(|cell| other.bits(self.terms, cell.spot).is_some_and(|bits| self.bits(cell.value.bits, bits)))
     }
 
     fn known(&mut self, own: &Cells, other: &Cells) -> bool {
@@ -123,7 +134,11 @@ impl Check<'_> {
         // What the invariant leaves out must be uninitialised on arrival too.
         agrees
             && other.all().iter().all(|cell| {
-                own.overlapping(cell.spot).iter().filter_map(|it| it.spot.overlap(cell.spot)).map(|it| it.bytes).sum::<u32>()
+                own.overlapping(cell.spot)
+                    .iter()
+                    .filter_map(|it| it.spot.overlap(cell.spot))
+                    .map(|it| it.bytes)
+                    .sum::<u32>()
                     == cell.spot.bytes
             })
     }

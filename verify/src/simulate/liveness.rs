@@ -53,7 +53,10 @@ fn value_mentions(function: &Function, frame: &Frame, cfg: &Cfg) -> Mentions {
         for &inst in &function.blocks[block].insts {
             let (op, args) = (function[inst].op, function.args(inst));
             if op == Op::Phi {
-                let operands = args.iter().zip(function.incoming(inst)).filter(|&(&arg, &from)| varies(arg) && cfg.is_reachable(from));
+                let operands = args
+                    .iter()
+                    .zip(function.incoming(inst))
+                    .filter(|&(&arg, &from)| varies(arg) && cfg.is_reachable(from));
                 mentions.reads.extend(operands.map(|(arg, &from)| (arg.index(), (from, true))));
             } else {
                 let outer = args.iter().filter(|&&arg| varies(arg) && homes[arg] != Some(block));
@@ -67,15 +70,26 @@ fn value_mentions(function: &Function, frame: &Frame, cfg: &Cfg) -> Mentions {
     mentions
 }
 
-fn local_mentions(module: &Module, function: &Function, frame: &Frame, cfg: &Cfg) -> (Mentions, SecondaryMap<Value, bool>) {
+fn local_mentions(
+    module: &Module,
+    function: &Function,
+    frame: &Frame,
+    cfg: &Cfg,
+) -> (Mentions, SecondaryMap<Value, bool>) {
     let (mut mentions, mut wandering) = (Mentions::default(), SecondaryMap::new());
     if frame.promoted.is_empty() {
         return (mentions, wandering);
     }
     let mut roots = SecondaryMap::<Value, Option<Value>>::with_capacity(function.value_count());
     frame.promoted.values().for_each(|&alloca| roots[alloca] = Some(alloca));
-    let insts = || cfg.reverse_postorder().iter().flat_map(|&block| function.blocks[block].insts.iter().map(move |&inst| (block, inst)));
-    insts().filter(|&(_, inst)| function[inst].op == Op::PtrAdd).for_each(|(_, inst)| roots[inst] = roots[function.args(inst)[0]]);
+    let insts = || {
+        cfg.reverse_postorder()
+            .iter()
+            .flat_map(|&block| function.blocks[block].insts.iter().map(move |&inst| (block, inst)))
+    };
+    insts()
+        .filter(|&(_, inst)| function[inst].op == Op::PtrAdd)
+        .for_each(|(_, inst)| roots[inst] = roots[function.args(inst)[0]]);
     let mut overwritten = SecondaryMap::<Value, Option<Block>>::new();
     for (block, inst) in insts() {
         let args = function.args(inst);
@@ -111,7 +125,8 @@ fn local_mentions(module: &Module, function: &Function, frame: &Frame, cfg: &Cfg
 impl Mentions {
     fn live_at_cuts(self, function: &Function, cfg: &Cfg, is_cut: &SecondaryMap<Block, bool>) -> Groups<Value> {
         let count = if self.reads.is_empty() { 0 } else { function.value_count() };
-        let (reads, definitions) = (Groups::new(count, &self.reads), Groups::new(function.value_count(), &self.definitions));
+        let (reads, definitions) =
+            (Groups::new(count, &self.reads), Groups::new(function.value_count(), &self.definitions));
         let [mut late, mut early, mut entered] = [(); 3].map(|()| vec![usize::MAX; function.blocks.len()]);
         let (mut live, mut pending) = (Vec::new(), Vec::new());
         for value in (0..count).filter(|&value| !reads.get(value).is_empty()) {

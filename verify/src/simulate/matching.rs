@@ -82,7 +82,7 @@ impl Run<'_> {
 
     pub(super) fn store(&mut self, address: Id, bits: Id, access: MemoryAccess) -> Step {
         let bytes = self.terms.width(bits) / 8;
-let spot = Spot::at(&mut self.terms, address, bytes);
+        let spot = Spot::at(&mut self.terms, address, bytes);
         if self.is_slot(spot) {
             self.require_aligned_slot(spot, access)?;
             return self.write_slot(spot, bits);
@@ -200,12 +200,14 @@ let spot = Spot::at(&mut self.terms, address, bytes);
             });
             // What is still to do comes first, and of that what must be done.
             let is_open = |touch: &Touch| touch.done >> (at - touch.spot.offset) & 1 == 0;
-            let (index, touch) = holding.max_by_key(|(_, touch)| (is_open(touch), touch.order.is_some(), touch.time))?;
+            let (index, touch) =
+                holding.max_by_key(|(_, touch)| (is_open(touch), touch.order.is_some(), touch.time))?;
             cover.push((index, rest.overlap(touch.spot)?));
             at = touch.spot.end();
         }
         let is_new = |&(index, part): &(usize, Spot)| share(&touches[index], part) & !touches[index].done != 0;
-        let is_repeatable = |&(index, _): &(usize, Spot)| direction == Direction::Read && touches[index].order.is_none();
+        let is_repeatable =
+            |&(index, _): &(usize, Spot)| direction == Direction::Read && touches[index].order.is_none();
         (cover.iter().any(is_new) || cover.iter().all(is_repeatable)).then_some(cover)
     }
 

@@ -49,10 +49,17 @@ impl Run<'_> {
         if !self.state_apart(&mut premises) || !self.state_wholly_defined(value.poison, &mut premises) {
             return Ok(());
         }
-        let Some(model) = self.prover.counterexample(&mut self.terms, value.bits, bits, &premises) else { return Ok(()) };
+        let Some(model) = self.prover.counterexample(&mut self.terms, value.bits, bits, &premises) else {
+            return Ok(());
+        };
         let mut model: FxHashMap<Id, Id> = model.into_iter().collect();
         let mut shown = self.inputs();
-        shown.extend((value.bits != Id::TRUE).then(|| [("source".into(), value.bits), ("machine".into(), bits)]).into_iter().flatten());
+        shown.extend(
+            (value.bits != Id::TRUE)
+                .then(|| [("source".into(), value.bits), ("machine".into(), bits)])
+                .into_iter()
+                .flatten(),
+        );
         let evaluated = shown.into_iter().filter_map(|(name, id)| {
             let constant = self.terms.substitute(id, &mut model, &mut 2000)?;
             Some((name, format!("{:#x}", self.terms.value(constant)?)))
@@ -84,7 +91,8 @@ impl Run<'_> {
         let function = self.function;
         let params = (1..).zip(&function.params).map(|(number, &param)| (format!("parameter {number}"), param));
         let results = function.insts().filter(|&inst| matches!(function[inst].op, Op::Load | Op::Call | Op::Invoke));
-        let results = results.map(|inst| (format!("the {} at line {}", function[inst].op.name(), function[inst].origin.line), inst));
+        let results = results
+            .map(|inst| (format!("the {} at line {}", function[inst].op.name(), function[inst].origin.line), inst));
         let known = params.chain(results).filter_map(|(name, value)| match self.source.values.get(value)?[..] {
             [only] if self.terms.value(only.bits).is_none() => Some((name, only.bits)),
             _ => None,

@@ -46,7 +46,9 @@ impl Run<'_> {
         let found = match row.return_address {
             ReturnAddress::At(offset) => saved(self, offset, 64),
             // The call itself overwrites the link register.
-            ReturnAddress::In(reg) => self.state.lasting.registers[reg].filter(|_| Some(reg) != link_register(self.target)),
+            ReturnAddress::In(reg) => {
+                self.state.lasting.registers[reg].filter(|_| Some(reg) != link_register(self.target))
+            }
         };
         let expected = if row.signed { self.signed_return_address() } else { self.entry.return_address };
         if found == Some(expected) { Ok(()) } else { fail("the unwind table does not lead to the return address") }

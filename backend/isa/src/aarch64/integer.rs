@@ -89,7 +89,8 @@ pub fn set_flags_if<'d>(machine: &mut Machine<'_, 'd>, flags: [Bits<'d>; 4]) {
 fn add_or_subtract<'d>(subtract: bool, a: Bits<'d>, b: Bits<'d>) -> (Bits<'d>, [Bits<'d>; 4]) {
     let result = if subtract { a - b } else { a + b };
     let (zero, carry) = if subtract { (a.equals(b), b.ule(a)) } else { (result.is(0), result.ult(a)) };
-    let overflow = if subtract { a.slt(b) ^ result.sign() } else { (a.sign() ^ result.sign()) & a.sign().equals(b.sign()) };
+    let overflow =
+        if subtract { a.slt(b) ^ result.sign() } else { (a.sign() ^ result.sign()) & a.sign().equals(b.sign()) };
     (result, [result.sign(), zero, carry, overflow])
 }
 

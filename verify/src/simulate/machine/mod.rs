@@ -130,7 +130,9 @@ impl<'r> Run<'r> {
         let first = all.partition_point(|relocation| relocation.offset + 4 <= offset);
         let near = all[first..].iter().take_while(|relocation| relocation.offset < offset + 16);
         let near = near.map(|&own| Some(Relocation { offset: own.offset.checked_sub(offset)?, ..own }));
-        let decoded = near.collect::<Option<SmallVec<[_; 4]>>>().and_then(|near| self.isa.decode(&self.code.bytes[offset as usize..], &near));
+        let decoded = near
+            .collect::<Option<SmallVec<[_; 4]>>>()
+            .and_then(|near| self.isa.decode(&self.code.bytes[offset as usize..], &near));
         let is_aligned = self.target != Target::AArch64 || offset.is_multiple_of(4);
         let Some((inst, length)) = decoded.filter(|_| is_aligned) else {
             return fail(format!("the bytes at offset {offset:#x} are no known instruction"));
@@ -142,7 +144,11 @@ impl<'r> Run<'r> {
         let recent = self.state.recent;
         let show = |offset: u32| {
             let Decoded { inst, .. } = &*self.decode(offset).ok()?;
-            let name = |id| self.image.name_of(self.code.symbol(id)).map_or(".local".into(), |name| String::from_utf8_lossy(name).into());
+            let name = |id| {
+                self.image
+                    .name_of(self.code.symbol(id))
+                    .map_or(".local".into(), |name| String::from_utf8_lossy(name).into())
+            };
             let target = match inst.operands.last() {
                 Some(&Operand::Target(distance)) => format!("{:#x}", offset.wrapping_add_signed(distance)),
                 _ => String::new(),
@@ -192,7 +198,10 @@ impl<'r> Run<'r> {
                 // With an addend the field names no slot.
                 let contents = if addend == 0 { self.address(place) } else { self.terms.atom(64) };
                 let slot = self.given(Given::Slot(place));
-                Input::Place { address: tape.lift(&self.terms, slot), region: Region::Constant(tape.lift(&self.terms, contents)) }
+                Input::Place {
+                    address: tape.lift(&self.terms, slot),
+                    region: Region::Constant(tape.lift(&self.terms, contents)),
+                }
             }
             Operand::Symbol(symbol, addend) => {
                 let address = self.address(self.symbol_place(symbol, addend));
@@ -234,7 +243,8 @@ impl<'r> Run<'r> {
         let mut bus = Bus { run: self, outcome: Ok(()) };
         let (outputs, outcome) = (form.run(&inputs, &mut cpu, &mut bus), bus.outcome);
         let (new_flags, faulted, taken) = (flag_terms(cpu.flags), cpu.faulted, cpu.taken);
-        let x87: Vec<Id> = if outcome.is_ok() { cpu.x87.iter().map(|&value| self.force(value)).collect() } else { Vec::new() };
+        let x87: Vec<Id> =
+            if outcome.is_ok() { cpu.x87.iter().map(|&value| self.force(value)).collect() } else { Vec::new() };
         self.machine.scratch = Some(cpu);
         outcome?;
         let Some(outputs) = outputs else { return fail(format!("the instruction `{}` is not modelled", form.name)) };
@@ -243,7 +253,9 @@ impl<'r> Run<'r> {
         let fault = self.force(faulted);
         self.state.faults.extend((fault != Id::FALSE).then_some(fault));
         for (output, &operand) in outputs.into_iter().zip(operands) {
-            let (Operand::Reg(reg), bits) = (operand, self.force(output)) else { unreachable!("an output is a register") };
+            let (Operand::Reg(reg), bits) = (operand, self.force(output)) else {
+                unreachable!("an output is a register")
+            };
             let bits = self.widen_distance(bits);
             self.source.outputs.add(&self.terms, bits);
             self.set_register(reg, bits)?;
@@ -282,15 +294,21 @@ impl<'r> Run<'r> {
         if let Some(own) = self.pending_condition()?.filter(|own| ![condition, opposite].contains(&own.bits)) {
             let mut sides = [(condition, false), (opposite, true)];
             sides.sort_by_key(|&(side, _)| self.terms.sample(side) != self.terms.sample(own.bits));
-            let efforts = [Effort::Slight, Effort::Full].into_iter().flat_map(|effort| sides.map(|side| (side, effort)));
+            let efforts =
+                [Effort::Slight, Effort::Full].into_iter().flat_map(|effort| sides.map(|side| (side, effort)));
             let is_open = self.decided(own.bits).is_none();
             let mut efforts = efforts.filter(|_| is_open);
-            if let Some(((_, is_inverted), _)) = efforts.find(|&((side, _), effort)| self.is_refined(own, side, effort)) {
+            if let Some(((_, is_inverted), _)) = efforts.find(|&((side, _), effort)| self.is_refined(own, side, effort))
+            {
                 alike = [own.bits, self.terms.not(own.bits)];
                 alike.rotate_left(is_inverted.into());
             }
         }
-        if !self.state.writes.iter().any(|write| write.is_owed()) && !self.has_open_order() && self.function[self.next_instruction()].op.is_terminator() && !self.state.has_begun {
+        if !self.state.writes.iter().any(|write| write.is_owed())
+            && !self.has_open_order()
+            && self.function[self.next_instruction()].op.is_terminator()
+            && !self.state.has_begun
+        {
             self.state.reads.clear();
         }
         self.state.splits = 0;
@@ -324,7 +342,9 @@ impl<'r> Run<'r> {
         let start = self.code_address(0);
         let offset = self.terms.subtract(address, start);
         // A jump to the very start would be a call.
-        if let Some(offset) = self.terms.value(offset).filter(|offset| (1..self.code.bytes.len() as u128).contains(offset)) {
+        if let Some(offset) =
+            self.terms.value(offset).filter(|offset| (1..self.code.bytes.len() as u128).contains(offset))
+        {
             return Ok(Flow::To(offset as u32));
         }
         let inst = self.advance(Demand::Call(address))?;
@@ -339,7 +359,8 @@ impl<'r> Run<'r> {
         self.state.is_exact = false;
         // The source may go only to a block whose address was taken.
         for block in targets.into_iter().filter(|&block| self.function.blocks[block].address_taken) {
-            let Some(&offset) = self.hints.block_addresses.get(&block.as_u32()).filter(|&&offset| offset != RETURNED) else {
+            let Some(&offset) = self.hints.block_addresses.get(&block.as_u32()).filter(|&&offset| offset != RETURNED)
+            else {
                 return fail("a block has no address");
             };
             self.require_landing_mark(offset)?;

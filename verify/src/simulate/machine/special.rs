@@ -21,13 +21,19 @@ pub enum Special {
     Nothing,
     Jump,
     /// To a symbol or to the address in a register.
-    Transfer { is_call: bool },
+    Transfer {
+        is_call: bool,
+    },
     Return,
     Push,
     Pop,
     Leave,
     /// Stores or loads two registers, this wide, and moves the base before or after.
-    Pair { is_store: bool, bits: u32, moves: Option<When> },
+    Pair {
+        is_store: bool,
+        bits: u32,
+        moves: Option<When>,
+    },
     Sign,
     Authenticate,
     /// Gives a value that is the same throughout.
@@ -118,12 +124,18 @@ impl Run<'_> {
                 let address = match target {
                     Operand::Reg(reg) => self.register(reg),
                     // A call may go through a table, whose entries have no addend.
-                    Operand::Symbol(symbol, addend) if addend == 0 || self.image.name_of(self.code.symbol(symbol)).is_none() => {
+                    Operand::Symbol(symbol, addend)
+                        if addend == 0 || self.image.name_of(self.code.symbol(symbol)).is_none() =>
+                    {
                         self.address(self.symbol_place(symbol, addend))
                     }
                     _ => return fail("a call's target is not modelled"),
                 };
-                return if is_call { self.call(address, Site { end, is_tail: false }) } else { self.jump_to(address, end) };
+                return if is_call {
+                    self.call(address, Site { end, is_tail: false })
+                } else {
+                    self.jump_to(address, end)
+                };
             }
             (Special::Return, [] | [Operand::Reg(LR)]) => return self.ret(false),
             (Special::Push, &[Operand::Reg(reg)]) => {
@@ -137,8 +149,13 @@ impl Run<'_> {
                 self.set_register(RSP, frame)?;
                 self.pop(RBP)?;
             }
-            (Special::Pair { is_store, bits, moves }, &[Operand::Reg(first), Operand::Reg(second), Operand::Mem(address)]) => {
-                let (Base::Reg(base), true) = (address.base, is_store || first != second) else { return fail("a pair is malformed") };
+            (
+                Special::Pair { is_store, bits, moves },
+                &[Operand::Reg(first), Operand::Reg(second), Operand::Mem(address)],
+            ) => {
+                let (Base::Reg(base), true) = (address.base, is_store || first != second) else {
+                    return fail("a pair is malformed");
+                };
                 if moves.is_some() && base != SP {
                     return fail("a pair that moves its base is modelled only on the stack");
                 }
@@ -225,7 +242,9 @@ impl Run<'_> {
         let bits = match (step, from) {
             (Thread::Dynamic, _) => return self.thread_sequence(to, place, end),
             (Thread::Page, _) => self.given(Given::ThreadPage(place)),
-            (Thread::LoadDistance, Some(page)) if page == self.given(Given::ThreadPage(place)) => self.thread_distance(place),
+            (Thread::LoadDistance, Some(page)) if page == self.given(Given::ThreadPage(place)) => {
+                self.thread_distance(place)
+            }
             (Thread::AddDistance | Thread::AddHigh | Thread::AddLow, Some(from)) => {
                 let added = match step {
                     Thread::AddHigh => self.given(Given::ThreadHigh(place)),
@@ -245,13 +264,16 @@ impl Run<'_> {
         let (x0, x1) = (Reg::general(0), Reg::general(1));
         let (expected, result, named, rest): (_, _, _, &[(&str, &[Reg])]) = match self.target {
             Target::X86_64 => (RDI, RAX, self.image.address_of_name(b"__tls_get_addr"), &[("call.tlsgd", &[])]),
-            Target::AArch64 => (x0, x0, Some(place), &[("ldr.tlsdesc", &[x1, x0]), ("add.tlsdesc", &[x0, x0]), ("blr.tlsdesc", &[x1])]),
+            Target::AArch64 => {
+                (x0, x0, Some(place), &[("ldr.tlsdesc", &[x1, x0]), ("add.tlsdesc", &[x0, x0]), ("blr.tlsdesc", &[x1])])
+            }
         };
         for &(name, registers) in rest {
             let next = self.decode(end)?;
             let is_expected = match next.inst.operands[..] {
                 [ref own @ .., Operand::Symbol(symbol, 0)] => {
-                    Some(self.code.symbol(symbol)) == named && own.iter().copied().eq(registers.iter().copied().map(Operand::Reg))
+                    Some(self.code.symbol(symbol)) == named
+                        && own.iter().copied().eq(registers.iter().copied().map(Operand::Reg))
                 }
                 _ => false,
             };
@@ -282,7 +304,8 @@ impl Run<'_> {
         let value = self.unknown_value(self.function[call].ty)?;
         for (index, &output) in outputs.iter().enumerate() {
             let Operand::Reg(reg) = output else { unreachable!("an output is a register") };
-            self.state.lasting.registers[reg] = value.first().filter(|_| index == result).map(|it| self.under_garbage(reg, it.bits));
+            self.state.lasting.registers[reg] =
+                value.first().filter(|_| index == result).map(|it| self.under_garbage(reg, it.bits));
         }
         self.finish_call(call, &value)
     }

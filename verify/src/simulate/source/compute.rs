@@ -54,7 +54,11 @@ impl Run<'_> {
             }
             Op::ShuffleVector => {
                 let lanes: Scalars = operands.into_iter().flatten().collect();
-                function.indices(inst).iter().map(|&index| lanes.get(index as usize).copied().unwrap_or(poison)).collect()
+                function
+                    .indices(inst)
+                    .iter()
+                    .map(|&index| lanes.get(index as usize).copied().unwrap_or(poison))
+                    .collect()
             }
             Op::ExtractElement => Scalars::from_slice(&[self.extract_lane(&operands[0], operands[1][0])?]),
             Op::InsertElement => {
@@ -68,7 +72,7 @@ impl Run<'_> {
             }
             _ if op.scalar_arity().is_some() => {
                 let results = self.scalar_types(ty)?;
-let lane = |(index, &(result, _)): (usize, &(Type, u64))| {
+                let lane = |(index, &(result, _)): (usize, &(Type, u64))| {
                     // A `select` may have one condition for all the lanes or members.
                     let operand = |(scalars, ty): (&Scalars, Type)| {
                         (if ty.is_compound() { result } else { ty.element() }, scalars[index.min(scalars.len() - 1)])
@@ -143,13 +147,19 @@ let lane = |(index, &(result, _)): (usize, &(Type, u64))| {
             object = Object::Escaped;
         }
         self.state.is_exact &= if_true.poison == Poison::NEVER && if_false.poison == Poison::NEVER;
-        Scalar { bits: self.terms.select(condition.bits, if_true.bits, if_false.bits), poison: condition.poison, object }
+        Scalar {
+            bits: self.terms.select(condition.bits, if_true.bits, if_false.bits),
+            poison: condition.poison,
+            object,
+        }
     }
 
     fn operation(&mut self, op: Op, flags: Flags, ty: Type, operands: &[(Type, Scalar)]) -> Step<Scalar> {
         let first = operands[0].1;
         let is_modelled = |ty: Type| !ty.is_float() || ty.mantissa_bits().is_some();
-        let converts_wide = op.shape() == Shape::Cast && ty.is_float() != operands[0].0.is_float() && ty.bits().max(operands[0].0.bits()) > 128;
+        let converts_wide = op.shape() == Shape::Cast
+            && ty.is_float() != operands[0].0.is_float()
+            && ty.bits().max(operands[0].0.bits()) > 128;
         if converts_wide || !is_modelled(ty) || !is_modelled(operands[0].0) {
             return fail(format!("`{}` is not modelled at these types", op.name()));
         }
@@ -164,7 +174,11 @@ let lane = |(index, &(result, _)): (usize, &(Type, u64))| {
             Op::PtrAdd => {
                 self.escape(operands[1].1.object);
                 let poison = self.poison_of(op, Flags::empty(), ty, operands);
-                return Ok(Scalar { bits: self.terms.add(first.bits, operands[1].1.bits), poison, object: first.object });
+                return Ok(Scalar {
+                    bits: self.terms.add(first.bits, operands[1].1.bits),
+                    poison,
+                    object: first.object,
+                });
             }
             _ => {
                 if op.shape() != Shape::IntTest {
@@ -177,7 +191,8 @@ let lane = |(index, &(result, _)): (usize, &(Type, u64))| {
                 Scalar { poison, ..self.meaning(op, flags, ty, &bits).into() }
             }
         };
-        let is_trivial = matches!(op, Op::Trunc | Op::PtrToInt | Op::IntToPtr) || operands.iter().any(|it| it.1.bits == value.bits);
+        let is_trivial =
+            matches!(op, Op::Trunc | Op::PtrToInt | Op::IntToPtr) || operands.iter().any(|it| it.1.bits == value.bits);
         Ok(if is_trivial { value } else { self.adopt_output(value, operands) })
     }
 
@@ -190,7 +205,8 @@ let lane = |(index, &(result, _)): (usize, &(Type, u64))| {
         }
         let is_arithmetic = !matches!(op, Op::FNeg | Op::FAbs | Op::CopySign);
         for &(_, bits) in operands.iter().filter(|operand| operand.0 == Type::FP80 && is_arithmetic) {
-            let is_canonical = self.tape.lift(&self.terms, bits).as_float(downright_ir::FloatFormat::X87).is_canonical();
+            let is_canonical =
+                self.tape.lift(&self.terms, bits).as_float(downright_ir::FloatFormat::X87).is_canonical();
             let is_canonical = self.tape.force(&mut self.terms, is_canonical);
             self.assume(is_canonical)?;
         }
@@ -201,7 +217,9 @@ let lane = |(index, &(result, _)): (usize, &(Type, u64))| {
     pub(super) fn is_output(&mut self, bits: Id) -> bool {
         let bits = match self.terms.width(bits) {
             1 | 129.. => return false,
-            128 if self.terms.pieces(bits).len() > 1 || self.terms.node(bits) != Node::Atom && !self.is_whole_output(bits) => {
+            128 if self.terms.pieces(bits).len() > 1
+                || self.terms.node(bits) != Node::Atom && !self.is_whole_output(bits) =>
+            {
                 self.terms.extract(bits, 64, 64)
             }
             _ => bits,
@@ -226,7 +244,8 @@ let lane = |(index, &(result, _)): (usize, &(Type, u64))| {
             return value;
         }
         candidates.retain(|&mut candidate| {
-            matches!(self.terms.node(candidate), Node::Apply(..)) && operands.iter().all(|operand| operand.1.bits != candidate)
+            matches!(self.terms.node(candidate), Node::Apply(..))
+                && operands.iter().all(|operand| operand.1.bits != candidate)
         });
         self.adopt(value, candidates.into_iter().take(2))
     }
@@ -260,9 +279,14 @@ let lane = |(index, &(result, _)): (usize, &(Type, u64))| {
             return value;
         }
         let lasting = &self.state.lasting;
-        let held = lasting.registers.iter().map(|(_, bits)| bits).chain(lasting.slots.all().iter().map(|cell| cell.value.bits));
-        let mut candidates: SmallVec<[Id; 8]> =
-            held.filter(|&bits| self.terms.width(bits) >= width && self.terms.sample(bits) & mask(width) == sample).collect();
+        let held = lasting
+            .registers
+            .iter()
+            .map(|(_, bits)| bits)
+            .chain(lasting.slots.all().iter().map(|cell| cell.value.bits));
+        let mut candidates: SmallVec<[Id; 8]> = held
+            .filter(|&bits| self.terms.width(bits) >= width && self.terms.sample(bits) & mask(width) == sample)
+            .collect();
         candidates.iter_mut().for_each(|candidate| *candidate = self.terms.low(*candidate, width));
         if candidates.contains(&value.bits) {
             return value;

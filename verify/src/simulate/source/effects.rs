@@ -31,14 +31,16 @@ impl<'r> Run<'r> {
             return self.intrinsic(call, stem, demand);
         }
         if self.function.effects(self.module, call).is_required() {
-            return if self.is_plain_call(call) { self.begin(call, demand) } else { Ok(false) };
+            return Ok(false);
         }
         // A call that only computes may be left out. The machine then cannot have its result.
         let is_skipped = !self.source.is_used[call]
             || match demand {
                 Demand::Nothing => false,
-                Demand::Call(callee) => !self.is_plain_call(call) || self.scalar(self.function.args(call)[0])?.bits != callee,
-                Demand::Access if self.is_plain_call(call) && self.copies_arguments(call)? => return self.begin(call, demand),
+                Demand::Call(callee) => {
+                    !self.is_plain_call(call) || self.scalar(self.function.args(call)[0])?.bits != callee
+                }
+                Demand::Access => !(self.is_plain_call(call) && self.copies_arguments(call)?),
                 _ => true,
             };
         if is_skipped {
@@ -51,7 +53,11 @@ impl<'r> Run<'r> {
 
     fn copies_arguments(&mut self, call: Value) -> Step<bool> {
         let crossing = self.crossing(call)?;
-        Ok(crossing.placement.arguments.iter().any(|piece| matches!(piece.location, downright_isa::Location::Copied { .. })))
+        Ok(crossing
+            .placement
+            .arguments
+            .iter()
+            .any(|piece| matches!(piece.location, downright_isa::Location::Copied { .. })))
     }
 
     /// Each argument's scalars, with its position.
@@ -79,10 +85,13 @@ impl<'r> Run<'r> {
         self.state.touched.clear();
         let is_assembly = function[function.args(call)[0]].op == Op::Asm;
         for (index, scalar) in self.arguments(call)? {
-            if !keeps_no_copy(&function.call_site(call).signature, index) && !declared.is_some_and(|it| keeps_no_copy(it, index)) {
+            if !keeps_no_copy(&function.call_site(call).signature, index)
+                && !declared.is_some_and(|it| keeps_no_copy(it, index))
+            {
                 self.escape(scalar.object);
             }
-            let is_pointer = self.terms.width(scalar.bits) == 64 && !function[function.args(call)[1 + index]].ty.is_int();
+            let is_pointer =
+                self.terms.width(scalar.bits) == 64 && !function[function.args(call)[1 + index]].ty.is_int();
             // Where all that has escaped is forgotten anyway, only a local is left to see to.
             let is_covered = memory.contains(MemoryUse::WRITES_OTHER) && !matches!(scalar.object, Object::Local(_));
             if memory.contains(MemoryUse::WRITES_ARGUMENTS) && is_pointer && !is_covered {

@@ -40,7 +40,8 @@ impl Subject for Operands<'_> {
     }
 
     fn view(&self, id: Typed, op: Op, index: usize) -> Option<View<Typed>> {
-        let &(_, [low, high]) = self.pairs.iter().find(|pair| (Type::I128, pair.0) == id && op == Op::Concat && index == 0)?;
+        let &(_, [low, high]) =
+            self.pairs.iter().find(|pair| (Type::I128, pair.0) == id && op == Op::Concat && index == 0)?;
         let operands = [low, high, high].map(|limb| (Type::I64, limb));
         Some(View { op, principal: id.0, flags: Flags::empty(), access: Access::default(), operands })
     }
@@ -50,7 +51,11 @@ impl Subject for Operands<'_> {
     }
 
     fn known_bits(&self, id: Typed) -> (u128, u128) {
-        (!(crate::terms::mask(id.0.bits()).unbounded_shr(self.terms.leading_zeros(id.1))) & crate::terms::mask(id.0.bits()), 0)
+        (
+            !(crate::terms::mask(id.0.bits()).unbounded_shr(self.terms.leading_zeros(id.1)))
+                & crate::terms::mask(id.0.bits()),
+            0,
+        )
     }
 }
 
@@ -91,14 +96,25 @@ impl<'r> Run<'r> {
             And | Or | Xor | Trunc | ZExt | SExt | PtrToInt | IntToPtr | PtrAdd | Select | Bitcast | Bswap => true,
             Concat | Low | High | Pack | FNeg | FAbs | CopySign => true,
             Shl | LShr | AShr | Fshl | Fshr => last_is_constant,
-            Add | Sub | Mul | UMin | UMax | SMin | SMax | Eq | Ne | Ult | Ule | Ugt | Uge | Slt | Sle | Sgt | Sge => !is_wide,
+            Add | Sub | Mul | UMin | UMax | SMin | SMax | Eq | Ne | Ult | Ule | Ugt | Uge | Slt | Sle | Sgt | Sge => {
+                !is_wide
+            }
             _ => false,
         };
         let chooses = op.effects().contains(Effects::CHOOSES);
-        if let Some(result) = self.source.outputs.computed(op, operands).filter(|&it| self.terms.width(it) == ty.bits() && !is_plain && (chooses || ty == Type::I1)) {
+        if let Some(result) = self
+            .source
+            .outputs
+            .computed(op, operands)
+            .filter(|&it| self.terms.width(it) == ty.bits() && !is_plain && (chooses || ty == Type::I1))
+        {
             return result;
         }
-        if is_plain || !chooses && all_constant || ty.bits().max(operands[0].0.bits()) > 128 || self.source.lemma_depth == MAX_DEPTH {
+        if is_plain
+            || !chooses && all_constant
+            || ty.bits().max(operands[0].0.bits()) > 128
+            || self.source.lemma_depth == MAX_DEPTH
+        {
             return self.plain_meaning(op, ty, operands);
         }
         // Counting and dividing by a variable are the operations whose plain meaning the machine may share.
@@ -108,7 +124,8 @@ impl<'r> Run<'r> {
                 return plain;
             }
         }
-        let divides_by_constant = op.effects().contains(Effects::MAY_TRAP) && last_is_constant && self.hints.is_optimised;
+        let divides_by_constant =
+            op.effects().contains(Effects::MAY_TRAP) && last_is_constant && self.hints.is_optimised;
         self.source.lemma_depth += 1;
         let mut first = None;
         let tables = [Table::Rewrite, Table::Lower, Table::Legalise].into_iter().skip((!divides_by_constant).into());
@@ -135,7 +152,11 @@ impl<'r> Run<'r> {
     /// Bits that do not overlap may be added instead, as an address would have it.
     fn disjoint_or(&mut self, ty: Type, operands: &[Typed]) -> Id {
         let either = self.terms.or(operands[0].1, operands[1].1);
-        if ty.bits() < 32 || ty.bits() > 64 || self.is_output(either) { either } else { self.terms.add(operands[0].1, operands[1].1) }
+        if ty.bits() < 32 || ty.bits() > 64 || self.is_output(either) {
+            either
+        } else {
+            self.terms.add(operands[0].1, operands[1].1)
+        }
     }
 
     /// The rules of a table that match the operation, with its operands in either order.
@@ -169,7 +190,9 @@ impl<'r> Run<'r> {
 
     /// Runs a lowering whose operands are all in registers.
     fn run_sequence(&self, found: &Match<Typed>) -> Option<Bits<'r>> {
-        let (Replacement::Machine(sequence), domain) = (&found.rule.replacement, self.tape as &dyn Domain) else { return None };
+        let (Replacement::Machine(sequence), domain) = (&found.rule.replacement, self.tape as &dyn Domain) else {
+            return None;
+        };
         let (mut state, mut temporaries) = (State::new(downright_isa::Flags::arbitrary(domain)), Vec::new());
         let register = |temporaries: &[Bits<'r>], source: Source, width: u32| match source {
             Source::Temporary(index) => Some(temporaries[usize::from(index)]),
@@ -177,7 +200,9 @@ impl<'r> Run<'r> {
             Source::Variable(id) => {
                 let bits = self.tape.lift(&self.terms, found.bound(id).1);
                 match found.rule.variable(id).kind {
-                    VariableKind::Class(Class { contract: Contract::Extension { signed: true, .. }, .. }) => Some(bits.sext(width)),
+                    VariableKind::Class(Class { contract: Contract::Extension { signed: true, .. }, .. }) => {
+                        Some(bits.sext(width))
+                    }
                     VariableKind::Class(Class { contract: Contract::Extension { .. }, .. }) => Some(bits.zext(width)),
                     VariableKind::Value | VariableKind::Constant => Some(bits.zext(width)),
                     _ => None,
@@ -191,14 +216,16 @@ impl<'r> Run<'r> {
                     &Argument::Reg(source) => Input::Bits(register(&temporaries, source, field.bank()?.bits())?),
                     Argument::Imm(value) => Input::Bits(domain.int(64, found.evaluate(value))),
                     Argument::Cond(cond) => Input::Bits(domain.int(downright_isa::Cond::BITS, cond.0.into())),
-                    Argument::Pool(value) => {
-                        Input::Place { address: nowhere, region: Region::Constant(domain.int(value.width(), found.evaluate(value))) }
-                    }
+                    Argument::Pool(value) => Input::Place {
+                        address: nowhere,
+                        region: Region::Constant(domain.int(value.width(), found.evaluate(value))),
+                    },
                     &Argument::Scratch(offset) => Input::Place { address: nowhere, region: Region::Scratch(offset) },
                     _ => return None,
                 })
             };
-            let inputs: SmallVec<[Input; 4]> = form.inputs.iter().zip(&inst.inputs).map(input).collect::<Option<_>>()?;
+            let inputs: SmallVec<[Input; 4]> =
+                form.inputs.iter().zip(&inst.inputs).map(input).collect::<Option<_>>()?;
             temporaries.extend(form.run(&inputs, &mut state, &mut NoMemory)?);
         }
         let Some(Argument::Reg(result)) = sequence.result else { return None };

@@ -92,7 +92,9 @@ impl Run<'_> {
         for (part, known) in self.state.lasting.known.segments(&mut self.terms, spot) {
             let value = known.or_else(|| self.read_only(part).filter(|_| access.is_plain()).map(Scalar::from));
             self.note_touched(part, value.is_none());
-            self.state.is_exact &= value.is_some() || !matches!(pointer.object, Object::Local(_) | Object::Variable(_)) || self.may_hold_anything(pointer.object);
+            self.state.is_exact &= value.is_some()
+                || !matches!(pointer.object, Object::Local(_) | Object::Variable(_))
+                || self.may_hold_anything(pointer.object);
             let value = value.unwrap_or_else(|| self.terms.atom(8 * part.bytes).into());
             if access.is_plain() {
                 self.remember(part, value, pointer);
@@ -106,14 +108,24 @@ impl Run<'_> {
     /// Whether a caller or callee could have put any bits in an object. A local may be uninitialised instead.
     fn may_hold_anything(&self, object: Object) -> bool {
         match object {
-            Object::Local(local) => !self.frame.locals[local as usize].is_in_frame || self.state.lasting.escaped.contains(local),
-            Object::Variable(id) => matches!(self.module.globals[id].kind, downright_ir::GlobalKind::Variable { constant: false, .. }),
+            Object::Local(local) => {
+                !self.frame.locals[local as usize].is_in_frame || self.state.lasting.escaped.contains(local)
+            }
+            Object::Variable(id) => {
+                matches!(self.module.globals[id].kind, downright_ir::GlobalKind::Variable { constant: false, .. })
+            }
             _ => true,
         }
     }
 
     /// Reads bytes that are only to be copied.
-    pub(in crate::simulate) fn read_bulk(&mut self, pointer: Scalar, bytes: u32, access: Access, is_copied: bool) -> Step<Parts> {
+    pub(in crate::simulate) fn read_bulk(
+        &mut self,
+        pointer: Scalar,
+        bytes: u32,
+        access: Access,
+        is_copied: bool,
+    ) -> Step<Parts> {
         self.tick(false);
         let first = self.state.reads.len();
         let parts = if bytes == 0 { Parts::new() } else { self.read(pointer, 0, bytes, access)? };
@@ -124,9 +136,14 @@ impl Run<'_> {
     /// Forgets what a write through a pointer may change. With `base`, the caller sees to the bytes at that base.
     pub(super) fn forget_through(&mut self, pointer: Scalar, base: Option<crate::terms::Id>) {
         let lasting = &mut self.state.lasting;
-        let is_wanted = self.hints.is_optimised && lasting.known.all().len() < MAX_KNOWN || self.paths.search.is_some();
-        let keeps = |cell: &Cell| Some(cell.spot.base) == base || !lasting.escaped.may_alias(cell.object, pointer.object);
-        lasting.known.age(if is_wanted { MAX_AGE } else { 0 }, keeps);
+        let oldest = if lasting.known.all().len() < MAX_KNOWN { MAX_AGE } else { 1 };
+        // The machine must not be given what a read saw, once the source would read something else.
+        for cell in lasting.known.all().iter().filter(|cell| cell.age >= oldest) {
+            self.state.reads.retain(|read| read.spot.overlap(cell.spot).is_none());
+        }
+        let keeps =
+            |cell: &Cell| Some(cell.spot.base) == base || !lasting.escaped.may_alias(cell.object, pointer.object);
+        lasting.known.age(oldest, keeps);
     }
 
     /// Makes all the writes of one instruction.
@@ -144,7 +161,11 @@ impl Run<'_> {
             self.escape(value.object);
             if std::mem::take(&mut is_first) {
                 // A copy's writes follow its reads at once.
-                if is_bulk { self.source.time |= 1 } else { self.tick(true) }
+                if is_bulk {
+                    self.source.time |= 1
+                } else {
+                    self.tick(true)
+                }
                 self.forget_through(pointer, Some(spot.base));
             }
             for chunk in spot.chunks() {
@@ -247,7 +268,8 @@ impl Run<'_> {
     /// Runs a `memcpy`, `memmove` or `memset` of a known size, unless the source must wait for the machine.
     pub(super) fn transfer(&mut self, call: Value, kind: Transfer, size: u128) -> Step<bool> {
         let (function, args) = (self.function, self.function.args(call));
-        let (to, from, volatile) = (self.scalar(args[1])?, self.scalar(args[2])?, function.constant(args[4]) != Some(0));
+        let (to, from, volatile) =
+            (self.scalar(args[1])?, self.scalar(args[2])?, function.constant(args[4]) != Some(0));
         let params = &function.call_site(call).signature.params;
         let [to_access, from_access] = [0, 1].map(|side| Access {
             volatile,
@@ -258,7 +280,9 @@ impl Run<'_> {
         }
         let parts = if kind == Transfer::Set {
             self.tick(false);
-            let chunk = |chunk: Spot| (chunk.offset, Scalar { bits: self.terms.join(&vec![from.bits; chunk.bytes as usize]), ..from });
+            let chunk = |chunk: Spot| {
+                (chunk.offset, Scalar { bits: self.terms.join(&vec![from.bits; chunk.bytes as usize]), ..from })
+            };
             Spot { base: from.bits, offset: 0, bytes: size as u32 }.chunks().map(chunk).collect()
         } else {
             self.read_bulk(from, size as u32, from_access, kind == Transfer::Copy)?
@@ -269,7 +293,10 @@ impl Run<'_> {
     /// Does the part of a call or `ret` that touches memory, if the machine is doing so and it is yet to be done.
     pub(super) fn begin(&mut self, inst: Value, demand: super::Demand) -> Step<bool> {
         let args = self.function.args(inst);
-        if demand != super::Demand::Access && self.function[inst].op != Op::Ret || demand == super::Demand::Nothing || self.state.has_begun {
+        if demand != super::Demand::Access && self.function[inst].op != Op::Ret
+            || demand == super::Demand::Nothing
+            || self.state.has_begun
+        {
             return Ok(false);
         }
         if self.function[inst].op == Op::Ret {
@@ -279,7 +306,9 @@ impl Run<'_> {
         } else {
             let crossing = self.crossing(inst)?;
             for (&argument, route) in args[1..].iter().zip(&crossing.routes) {
-                if let Some(Location::Copied { size, .. }) = route.first().map(|it| crossing.placement.arguments[it.piece].location) {
+                if let Some(Location::Copied { size, .. }) =
+                    route.first().map(|it| crossing.placement.arguments[it.piece].location)
+                {
                     let pointer = self.scalar(argument)?;
                     for (_, copied) in self.read_bulk(pointer, size, Access::default(), false)? {
                         self.escape(copied.object);
@@ -293,7 +322,9 @@ impl Run<'_> {
 
     /// Writes the argument registers of a variadic function to where `va_start` points.
     pub(in crate::simulate) fn save_argument_registers(&mut self) -> Step {
-        let Some(area) = self.frame.saved_registers.and_then(|local| self.frame.pointer_to(local)) else { return Ok(()) };
+        let Some(area) = self.frame.saved_registers.and_then(|local| self.frame.pointer_to(local)) else {
+            return Ok(());
+        };
         let attributes = self.module.function_attributes(&self.module.globals[self.function.id]);
         let (mut parts, mut offset) = (Parts::new(), 0);
         for reg in self.entry.saved_registers() {

@@ -77,9 +77,12 @@ impl Source {
         for inst in function.insts() {
             let (node, args) = (&function[inst], function.args(inst));
             args.iter().for_each(|&arg| source.is_used[arg] = true);
-            source.has_ordered_loads |= matches!((node.op, node.detail), (Op::Load, Detail::Access(access)) if !access.is_plain());
+            source.has_ordered_loads |=
+                matches!((node.op, node.detail), (Op::Load, Detail::Access(access)) if !access.is_plain());
             if node.op == Op::Phi && args.len() > SHORT_PHI {
-                source.long_phis.extend(function.incoming(inst).iter().map(|&from| (inst, from)).zip(args.iter().copied()));
+                source
+                    .long_phis
+                    .extend(function.incoming(inst).iter().map(|&from| (inst, from)).zip(args.iter().copied()));
             }
         }
         source
@@ -148,7 +151,9 @@ impl Run<'_> {
                 if has_run {
                     self.pass();
                 }
-                return Ok(has_run);
+                return Ok(
+                    has_run || function[inst].op == Op::Call && self.is_plain_call(inst) && self.begin(inst, demand)?
+                );
             }
         };
         match target {
@@ -215,10 +220,13 @@ impl Run<'_> {
                 ..=SHORT_PHI => function.phi_operand(inst, from),
                 _ => self.source.long_phis.get(&(inst, from)).copied(),
             };
-            given.push((inst, match operand {
-                Some(operand) => self.operand(operand)?,
-                None => self.exception(inst)?,
-            }));
+            given.push((
+                inst,
+                match operand {
+                    Some(operand) => self.operand(operand)?,
+                    None => self.exception(inst)?,
+                },
+            ));
         }
         given.iter().for_each(|(inst, scalars)| self.source.values.set(*inst, scalars));
         self.move_to(block, first);

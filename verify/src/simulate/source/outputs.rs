@@ -31,7 +31,12 @@ impl Outputs {
     pub fn add(&mut self, terms: &Terms, id: Id) {
         if terms.width(id) > 64 {
             // Lanes.
-            terms.pieces(id).into_iter().skip(1).filter(|&lane| terms.value(lane).is_none()).for_each(|lane| self.add_one(terms, lane));
+            terms
+                .pieces(id)
+                .into_iter()
+                .skip(1)
+                .filter(|&lane| terms.value(lane).is_none())
+                .for_each(|lane| self.add_one(terms, lane));
         }
         self.add_one(terms, id);
     }
@@ -47,7 +52,8 @@ impl Outputs {
     /// The latest terms whose low bits agree with a term at the sample.
     pub fn like(&self, terms: &Terms, id: Id) -> SmallVec<[Id; 4]> {
         let (width, sample) = (terms.width(id), terms.sample(id));
-        let before = |&at: &u32| Some(if width < 32 { at - 1 } else { self.terms[at as usize - 1].1 }).filter(|&at| at > 0);
+        let before =
+            |&at: &u32| Some(if width < 32 { at - 1 } else { self.terms[at as usize - 1].1 }).filter(|&at| at > 0);
         let first = if width < 32 { self.terms.len() as u32 } else { self.latest[self.bucket(sample)] };
         let chain = std::iter::successors(Some(first).filter(|&at| at > 0), before).take(MAX_CHAIN);
         let agrees = |&other: &Id| terms.width(other) >= width && terms.sample(other) & mask(width) == sample;

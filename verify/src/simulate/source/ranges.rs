@@ -51,7 +51,9 @@ impl Ranges {
 
     /// Each number less a constant, wrapping round at a width.
     fn less(&self, constant: u128, width: u32) -> Self {
-        let moved = self.iter().map(|(low, high)| (low.wrapping_sub(constant) & mask(width), high.wrapping_sub(constant) & mask(width)));
+        let moved = self
+            .iter()
+            .map(|(low, high)| (low.wrapping_sub(constant) & mask(width), high.wrapping_sub(constant) & mask(width)));
         let halves = |(low, high)| if low <= high { [(low, high); 2] } else { [(0, high), (low, mask(width))] };
         moved.flat_map(halves).collect()
     }
@@ -75,15 +77,22 @@ impl Ranges {
             let (below, above) = (terms.width(first), width - terms.width(last));
             (id, self) = match (terms.node(id), terms.split_offset(id)) {
                 (_, (base, offset @ 1..)) => (base, self.less(offset, width)),
-                (Node::Apply(Not, [inner, ..]), _) => (inner, self.iter().map(|(a, b)| (mask(width) - b, mask(width) - a)).collect()),
+                (Node::Apply(Not, [inner, ..]), _) => {
+                    (inner, self.iter().map(|(a, b)| (mask(width) - b, mask(width) - a)).collect())
+                }
                 (Node::Apply(Concat, _), _) if let Some(top) = terms.value(last) => {
                     (terms.low(id, above), self.less(top << above, width).intersection(&Self::between(0, mask(above))))
                 }
                 (Node::Apply(Concat, _), _) if let Some(low) = terms.value(first) => {
-                    let scale = |(a, b): (u128, u128)| Some((a.saturating_sub(low).div_ceil(1 << below), b.checked_sub(low)? >> below));
+                    let scale = |(a, b): (u128, u128)| {
+                        Some((a.saturating_sub(low).div_ceil(1 << below), b.checked_sub(low)? >> below))
+                    };
                     (terms.extract(id, below, width - below), self.iter().filter_map(scale).collect())
                 }
-                (Node::Apply(Concat, _), _) if let narrow = terms.low(id, above) && terms.sign_extend(narrow, width) == id => {
+                (Node::Apply(Concat, _), _)
+                    if let narrow = terms.low(id, above)
+                        && terms.sign_extend(narrow, width) == id =>
+                {
                     // With half the narrow range added, the values that can occur are the least ones.
                     let half = 1u128 << (above - 1);
                     let biased = self.less(half.wrapping_neg(), width).intersection(&Self::between(0, mask(above)));

@@ -63,7 +63,8 @@ impl Run<'_> {
     /// The term under a selector, and the values of it that lead to each target on this path. A target that is
     /// `unreachable` is left out.
     fn targets(&mut self, inst: Value, selector: Id) -> (Id, BTreeMap<Block, Ranges>) {
-        let (root, mut values) = Ranges::between(0, mask(self.terms.width(selector))).preimage(&mut self.terms, selector);
+        let (root, mut values) =
+            Ranges::between(0, mask(self.terms.width(selector))).preimage(&mut self.terms, selector);
         if let Some((_, range)) = self.state.range.as_ref().filter(|range| range.0 == root) {
             values = range.clone();
         }
@@ -78,7 +79,8 @@ impl Run<'_> {
         let mut targets = self.group(&cases, &values);
         if targets.len() > 1 && values.count() <= MAX_TESTED {
             let others = &others[others.len().saturating_sub(6)..];
-            let is_possible = |&value: &u128| others.iter().all(|&fact| self.with_value(fact, root, value) != Some(Id::FALSE));
+            let is_possible =
+                |&value: &u128| others.iter().all(|&fact| self.with_value(fact, root, value) != Some(Id::FALSE));
             let values = values.values().filter(is_possible).map(|value| (value, value)).collect();
             targets = self.group(&cases, &values);
         }
@@ -105,7 +107,9 @@ impl Run<'_> {
         let default = function.blocks[self.state.block].successors[0];
         for (low, high) in values.iter() {
             let mut next = Some(low);
-            for &(value, target) in cases[cases.partition_point(|case| case.0 < low)..].iter().take_while(|case| case.0 <= high) {
+            for &(value, target) in
+                cases[cases.partition_point(|case| case.0 < low)..].iter().take_while(|case| case.0 <= high)
+            {
                 if let Some(start) = next.filter(|&start| start < value) {
                     targets.entry(default).or_default().push((start, value - 1));
                 }
@@ -116,8 +120,13 @@ impl Run<'_> {
                 targets.entry(default).or_default().push((start, high));
             }
         }
-        let is_defined = |block: Block| function[function.blocks[block].insts[self.first_instruction(block)]].op != Op::Unreachable;
-        targets.into_iter().filter(|target| is_defined(target.0)).map(|(block, values)| (block, values.into_iter().collect())).collect()
+        let is_defined =
+            |block: Block| function[function.blocks[block].insts[self.first_instruction(block)]].op != Op::Unreachable;
+        targets
+            .into_iter()
+            .filter(|target| is_defined(target.0))
+            .map(|(block, values)| (block, values.into_iter().collect()))
+            .collect()
     }
 
     /// A term with a constant in the place of a part of it.
@@ -161,7 +170,8 @@ impl Run<'_> {
             }
             for value in values.values() {
                 let own = self.with_value(address, root, value).and_then(|address| entry(self, address));
-                let is_alike = |own: &(_, Place)| found.is_none_or(|first| (first.0, first.1.base) == (own.0, own.1.base));
+                let is_alike =
+                    |own: &(_, Place)| found.is_none_or(|first| (first.0, first.1.base) == (own.0, own.1.base));
                 let Some(own) = own.filter(is_alike) else { return Ok(None) };
                 entries.entry(own.1.offset).or_default().push((value, value));
                 found = Some(own);

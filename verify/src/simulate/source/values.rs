@@ -132,7 +132,7 @@ impl Run<'_> {
                 self.state.is_exact &= node.op != Op::Undef;
                 let poison = if node.op == Op::Poison { Poison::ALWAYS } else { Poison::NEVER };
                 let types = self.scalar_types(node.ty)?;
-let zero = |&(ty, _): &(Type, u64)| Scalar { poison, ..self.terms.constant(ty.bits(), 0).into() };
+                let zero = |&(ty, _): &(Type, u64)| Scalar { poison, ..self.terms.constant(ty.bits(), 0).into() };
                 return Ok(types.iter().map(zero).collect());
             }
             (Op::Aggregate, _) => {
@@ -162,7 +162,8 @@ let zero = |&(ty, _): &(Type, u64)| Scalar { poison, ..self.terms.constant(ty.bi
             Symbol::Runtime(name) => (self.image.address_of_name(self.module.name(name).as_bytes()), Object::Escaped),
             Symbol::Block(owner, block) if owner == self.function.id => {
                 let offset = self.hints.block_addresses.get(&block.as_u32()).copied();
-                return offset.map_or_else(|| fail("a block has no address"), |offset| Ok(self.code_address(offset).into()));
+                return offset
+                    .map_or_else(|| fail("a block has no address"), |offset| Ok(self.code_address(offset).into()));
             }
             Symbol::Block(..) => return fail("the address of another function's block is not modelled"),
         };
