@@ -156,6 +156,8 @@ fn the_first_format_is_still_read() {
         .iter()
         .flat_map(|function| function.hints.iter().map(|hint| format!("{}: {hint:?}\n", function.name.escape_ascii())));
     insta::assert_snapshot!(String::from_iter(lines));
+    let report = downright::validate(HINTS.as_bytes(), object, &Default::default()).unwrap();
+    assert_eq!((report.functions.len(), &report.globals[0].flaw, &report.rest), (7, &None, &None));
 }
 
 #[test]
@@ -173,4 +175,19 @@ fn bad_bytes_are_refused() {
     }
     assert_eq!(read(&[whole, &[0]]), Err(Unreadable::Damaged));
     assert_eq!(read(&[&header[..8], &[200, 0, 0, 0], b"anything"]), Err(Unreadable::Newer(200)));
+}
+
+#[test]
+fn damage_never_panics_the_validator() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for (target, level) in configurations() {
+        let object = compile(HINTS, target, level, true);
+        let mut reports = 0;
+        for _ in 0..100 {
+            let mut damaged = object.clone();
+            damaged[random.usize(certificate(&object))] ^= 1 << random.u8(..8);
+            reports += u32::from(downright::validate(HINTS.as_bytes(), &damaged, &Default::default()).is_ok());
+        }
+        assert!(reports > 50, "most damage must reach the checker");
+    }
 }

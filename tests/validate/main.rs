@@ -3,4 +3,5 @@
 #![cfg(feature = "verify")]
 
 mod certificate;
+mod command_line;
 mod user;

@@ -6,6 +6,7 @@ use std::process::Command;
 
 use downright_proofs::certificate::SECTION;
 use object::{Object, ObjectSection};
+use serde_json::Value;
 use tempfile::TempDir;
 
 pub const SAMPLE: &str = include_str!("data/sample.ll");
@@ -48,6 +49,11 @@ impl User {
     #[track_caller]
     pub fn run(&self, arguments: &str, code: i32) -> String {
         self.run_program(env!("CARGO_BIN_EXE_downright"), arguments, code)
+    }
+
+    #[track_caller]
+    pub fn json(&self, arguments: &str, code: i32) -> Value {
+        serde_json::from_str(&self.run(&format!("{arguments} --json"), code)).unwrap()
     }
 }
 
