@@ -2,6 +2,7 @@
 
 #![cfg(feature = "verify")]
 
+mod assembly;
 mod certificate;
 mod command_line;
 mod user;

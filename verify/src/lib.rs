@@ -1,5 +1,6 @@
 //! All that talks to Z3: the prover, and the gate that rules must pass.
 
+pub mod assembly;
 pub mod elf;
 mod flaw;
 pub mod gate;

@@ -66,3 +66,9 @@ pub struct Registers {
     /// Where a landing pad finds the exception and its selector.
     pub exception: [Reg; 2],
 }
+
+impl Registers {
+    pub fn allocatable(&self) -> impl Iterator<Item = Reg> + Clone {
+        self.caller_saved.iter().chain(self.callee_saved).copied()
+    }
+}

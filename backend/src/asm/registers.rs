@@ -28,10 +28,6 @@ impl Need {
     }
 }
 
-pub(crate) fn allocatable(registers: &Registers) -> impl Iterator<Item = Reg> + Clone {
-    registers.caller_saved.iter().chain(registers.callee_saved).copied()
-}
-
 /// Sets the role of each operand that has a need. Returns the clobbered registers that no output stands for, or `None`
 /// if there are too few registers.
 pub(crate) fn assign(
@@ -70,11 +66,11 @@ pub(crate) fn assign(
                 && !(need.is_held_before() && before.contains(reg))
                 && !(need.output.is_some() && after.contains(reg))
         };
-        let reg = allocatable(registers).filter(is_free).min_by_key(|reg| *reg == registers.frame_pointer)?;
+        let reg = registers.allocatable().filter(is_free).min_by_key(|reg| *reg == registers.frame_pointer)?;
         before.extend(need.is_held_before().then_some(reg));
         after.extend(need.output.map(|_| reg));
         need.input.into_iter().for_each(|input| set(input, Role::ReadFrom(reg)));
         need.output.into_iter().for_each(|output| set(output, Role::WriteTo(reg)));
     }
-    Some(allocatable(registers).filter(|reg| clobbers.contains(reg) && !after.contains(reg)).collect())
+    Some(registers.allocatable().filter(|reg| clobbers.contains(reg) && !after.contains(reg)).collect())
 }

@@ -124,7 +124,7 @@ impl Selector<'_> {
     }
 
     fn is_allocatable(&self, reg: Reg) -> bool {
-        registers::allocatable(self.isa.registers()).any(|free| free == reg)
+        self.isa.registers().allocatable().any(|free| free == reg)
     }
 
     fn in_registers(

@@ -3,6 +3,7 @@
 //! Only a file whose headers cannot be read fails to open. Any other damage is a flaw of the definition that it
 //! touches, or of the rest. Names only say where to look: whatever they lead to is checked.
 
+mod assembled;
 mod code;
 mod data;
 mod definitions;
@@ -23,6 +24,7 @@ use downright_ir::{Block, GlobalId, GlobalKind, Linkage, Module};
 use downright_isa::Target;
 use object::elf::{SHF_ALLOC, SHF_TLS, SHF_WRITE};
 
+pub use self::assembled::{Assembled, BlockAddresses};
 pub use self::code::FunctionCode;
 use self::definitions::Extents;
 pub use self::exceptions::Handling;

@@ -34,6 +34,7 @@ use downright_proofs::certificate::Hint;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Flaw;
+use crate::assembly::Assembly;
 use crate::elf::{FunctionCode, Image};
 pub use crate::terms::Prover;
 use crate::terms::{Id, Tape, Terms};
@@ -42,6 +43,7 @@ use state::{Scalar, State};
 pub struct Context<'c> {
     pub module: &'c Module,
     pub image: &'c Image<'c>,
+    pub assembly: &'c Assembly,
     pub rules: &'c RuleSet,
     pub prover: &'c Prover,
 }
@@ -125,7 +127,7 @@ impl<'r> Run<'r> {
         hints: &[Hint],
         tape: &'r Tape,
     ) -> Result<Self, Flaw> {
-        let &Context { module, image, rules, prover } = context;
+        let &Context { module, image, rules, prover, .. } = context;
         let (target, mut terms) = (image.target(), Terms::default());
         let instructions: Vec<Value> = function.insts().collect();
         let mut hinted = Hinted::default();

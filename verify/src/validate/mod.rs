@@ -12,6 +12,7 @@ use downright_proofs::RuleSet;
 use downright_proofs::certificate::Unreadable;
 use rayon::prelude::*;
 
+use crate::assembly::Assembly;
 use crate::elf::Image;
 use crate::simulate::{self, Context, Prover};
 use crate::{Flaw, NoZ3};
@@ -82,8 +83,10 @@ pub fn object<'r>(
         (functions, globals) = (chosen(module, &functions, &options.functions)?, Vec::new());
     }
 
+    let block_address = |function, block| hints.as_ref()?.block_address(function, block);
+    let assembly = Assembly::new(source, &image, |id| hints.as_ref().map_or(&[], |hints| hints.of(id)), &block_address);
     let prover = Prover::new();
-    let context = Context { module, image: &image, rules: rules(image.target()), prover: &prover };
+    let context = Context { module, image: &image, assembly: &assembly, rules: rules(image.target()), prover: &prover };
     let validator = Validator { source, context, hints };
     let (done, total) = (AtomicUsize::new(0), functions.iter().map(|&id| source.body_size(id)).sum());
     let function = |&id: &GlobalId| {
@@ -101,7 +104,7 @@ pub fn object<'r>(
         let report = Report {
             functions: functions.into_iter().collect::<Result<_, _>>()?,
             globals: globals.par_iter().map(|&id| validator.global(id)).collect(),
-            rest: is_whole.then(|| image.check_rest().err()).flatten(),
+            rest: is_whole.then(|| image.check_rest().and_then(|()| assembly.check_rest()).err()).flatten(),
             solver_calls: prover.solver_calls(),
         };
         prover.failure().map_or(Ok(report), |failure| Err(failure.into()))
