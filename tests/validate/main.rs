@@ -5,4 +5,5 @@
 mod assembly;
 mod certificate;
 mod command_line;
+mod globals;
 mod user;

@@ -86,7 +86,7 @@ impl<'a, 'b> Table<'a, 'b> {
     }
 
     /// Reads the entry here, and gives the next one's offset. `commons` holds the offsets of the common parts so far.
-    fn step(&self, at: Position, commons: &mut Vec<u64>, entries: &mut Vec<Entry>) -> Option<u64> {
+    fn step(&self, at: Position, commons: &mut Vec<u64>, frames: &mut Frames) -> Option<u64> {
         let offset = at.1;
         let length = self.word(offset).filter(|&length| length >= 4 && length.is_multiple_of(4))?;
         self.section.slice(offset + 4, length)?;
@@ -96,9 +96,11 @@ impl<'a, 'b> Table<'a, 'b> {
                 commons.push(offset);
             }
             distance => {
-                commons.binary_search(&(offset + 4).checked_sub(distance)?).ok()?;
+                if commons.binary_search(&(offset + 4).checked_sub(distance)?).is_err() {
+                    frames.damage.get_or_insert(offset);
+                }
                 let (code, length) = self.code(offset)?;
-                entries.push(Entry { code, length, at });
+                frames.entries.push(Entry { code, length, at });
             }
         }
         Some(offset + 4 + length)
@@ -158,12 +160,14 @@ impl Frames {
             let (table, mut commons) = (Table::new(file, index), Vec::new());
             let (mut previous, mut offset) = (0, 0);
             while offset < section.bytes.len() as u64 {
-                let next = table.step((index, offset), &mut commons, &mut frames.entries).or_else(|| {
-                    frames.damage.get_or_insert(offset);
-                    table.entry_after(previous).filter(|&next| next != offset).or_else(|| table.entry_after(offset))
-                });
-                let Some(next) = next else { break };
-                (previous, offset) = (if next > offset { offset } else { next }, next);
+                if let Some(next) = table.step((index, offset), &mut commons, &mut frames) {
+                    (previous, offset) = (offset, next);
+                    continue;
+                }
+                // The fault may lie in the length of the entry before.
+                frames.damage.get_or_insert(offset);
+                let Some(next) = table.entry_after(previous) else { break };
+                (previous, offset) = (next, next);
             }
         }
         frames.entries.sort_by_key(|entry| entry.code);

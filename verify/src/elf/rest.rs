@@ -23,12 +23,7 @@ impl Image<'_> {
     /// Tells [`Image::check_rest`] of a template of inline assembly. Directives and labels may add sections and
     /// symbols, which are then taken to be what the assembly asked for.
     pub fn note_assembly(&self, template: &[u8]) {
-        let has_directive = |statement: &[u8]| {
-            let statement = statement.trim_ascii_start();
-            let word = statement.split(u8::is_ascii_whitespace).next().unwrap_or_default();
-            word.starts_with(b".") || word.contains(&b':') || statement.contains(&b'=')
-        };
-        if template.split(|byte| matches!(byte, b'\n' | b';')).any(has_directive) {
+        if template.split(|byte| matches!(byte, b'\n' | b';')).any(may_define) {
             self.has_directives.store(true, Ordering::Relaxed);
         }
     }
@@ -120,7 +115,9 @@ impl Image<'_> {
             return check_linkage(owner, symbol).map_err(|flaw| Flaw { line: Some(owner.line), ..flaw });
         }
         // Even an unused reference makes the linker take a member from an archive.
-        expect(is_used, || format!("neither the source nor a relocation names the symbol `{name}`"))?;
+        expect(is_used || symbol.name == b"_GLOBAL_OFFSET_TABLE_", || {
+            format!("neither the source nor a relocation names the symbol `{name}`")
+        })?;
         let is_plain = (symbol.binding, symbol.visibility) == (elf::STB_GLOBAL, elf::STV_DEFAULT);
         demand(is_plain, || format!("the symbol `{name}` must be global, with default visibility"))
     }
@@ -146,10 +143,16 @@ impl Image<'_> {
             let is_filled = self.extents.within(index).last().is_some_and(|last| last.end == section.size);
             expect(section.is_ordinary() || is_filled, || format!("the source does not account for all of `{name}`"))?;
 
-            // A table's relocations are checked as it is read. Any other kind may change bytes beside its own.
+            // A table's relocations are checked as it is read. Any other kind may change bytes beside its own, and the
+            // address of an ifunc would make the loader run its resolver.
             for relocation in &section.relocations {
                 let offset = relocation.offset;
                 let is_in_table = !section.has(elf::SHF_EXECINSTR)
+                    && self
+                        .file
+                        .symbols
+                        .get(relocation.symbol as usize)
+                        .is_some_and(|it| it.kind != elf::STT_GNU_IFUNC)
                     && DataKind::of(self.target(), relocation.kind)
                         .is_some_and(|kind| section.slice(offset, kind.bytes()).is_some());
                 expect(is_in_table || self.extents.touch(index, offset, offset.saturating_add(1)), || {
@@ -159,6 +162,17 @@ impl Image<'_> {
         }
         Ok(())
     }
+}
+
+/// Whether a statement of assembly may do more than add bytes where it stands.
+fn may_define(statement: &[u8]) -> bool {
+    const IN_PLACE: [&[u8]; 7] = [b".byte", b".word", b".long", b".quad", b".inst", b".balign", b".p2align"];
+    let is_local_label = |word: &&[u8]| {
+        word.strip_suffix(b":").is_some_and(|name| name.starts_with(b".L") || name.iter().all(u8::is_ascii_digit))
+    };
+    let mut words = statement.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
+    let word = words.find(|word| !is_local_label(word)).unwrap_or_default();
+    word.starts_with(b".") && !IN_PLACE.contains(&word) || word.contains(&b':') || statement.contains(&b'=')
 }
 
 /// The bits that a note gives the property, or `None` if it says anything else.

@@ -1,5 +1,7 @@
 //! Runs an unwind entry's instructions, which say how to find the caller's registers from each place in the code.
 
+use std::sync::OnceLock;
+
 use downright_isa::{Reg, Target};
 use gimli::{BaseAddresses, CallFrameInstruction, EhFrame, FrameDescriptionEntry, Register};
 use smallvec::SmallVec;
@@ -28,7 +30,7 @@ pub enum ReturnAddress {
 #[derive(Clone, Default)]
 struct State {
     cfa: Option<(Register, i64)>,
-    saved: SmallVec<[(Register, i64); 4]>,
+    saved: SmallVec<[(Register, i64); 12]>,
     signed: bool,
 }
 
@@ -40,6 +42,16 @@ pub struct Rows {
 
 fn return_column(target: Target) -> Register {
     if target == Target::X86_64 { gimli::X86_64::RA } else { gimli::AArch64::X30 }
+}
+
+/// The general and vector registers, by their numbers in unwind tables.
+fn registers(target: Target) -> &'static [Option<Reg>] {
+    static TABLES: [OnceLock<Vec<Option<Reg>>>; 2] = [const { OnceLock::new() }; 2];
+    TABLES[target as usize].get_or_init(|| {
+        let count = if target == Target::X86_64 { 16 } else { 32 };
+        let all = (0..count).map(Reg::general).chain((0..count).map(Reg::vector));
+        (0..128).map(|number| all.clone().find(|&reg| target.isa().dwarf_number(reg) == number)).collect()
+    })
 }
 
 impl Rows {
@@ -99,13 +111,10 @@ impl Rows {
     }
 
     fn row(&self, state: &State) -> Option<UnwindRow> {
-        let (isa, column) = (self.target.isa(), return_column(self.target));
-        let (count, stack_pointer) =
-            if self.target == Target::X86_64 { (16, gimli::X86_64::RSP) } else { (32, gimli::AArch64::SP) };
-        let reg = |Register(number)| {
-            let mut all = (0..count).map(Reg::general).chain((0..count).map(Reg::vector));
-            all.find(|&reg| isa.dwarf_number(reg) == number)
-        };
+        let column = return_column(self.target);
+        let stack_pointer = if self.target == Target::X86_64 { gimli::X86_64::RSP } else { gimli::AArch64::SP };
+        let registers = registers(self.target);
+        let reg = |Register(number)| *registers.get(usize::from(number))?;
         let (base, offset) = state.cfa?;
         // The caller's stack pointer must be the canonical frame address.
         state.offset_of(stack_pointer).is_none().then_some(())?;
