@@ -155,7 +155,7 @@ impl Run<'_> {
         let (block, goes_back) = (Block::new(cut.block as usize), index <= from);
         // Each cycle has a step back, so the source cannot stand still while the machine goes on for ever.
         while !(self.state.block == block && self.state.is_at_start && (self.state.has_moved || !goes_back)) {
-            if !self.source_step(Demand::Control)? {
+            if !self.source_step(Demand::Control)? && !self.pass_empty_site()? {
                 match self.next_instruction() {
                     call if block == Block::ENTRY && self.function[call].op == Op::Call => self.repeat(call)?,
                     _ => return fail("the code goes where the source does not"),

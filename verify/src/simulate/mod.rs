@@ -94,6 +94,7 @@ struct Run<'r> {
     function: &'r Function,
     code: &'r FunctionCode<'r>,
     hints: Hinted,
+    sites: machine::Sites<'r>,
 
     terms: Terms,
     tape: &'r Tape,
@@ -127,7 +128,7 @@ impl<'r> Run<'r> {
         hints: &[Hint],
         tape: &'r Tape,
     ) -> Result<Self, Flaw> {
-        let &Context { module, image, rules, prover, .. } = context;
+        let &Context { module, image, assembly, rules, prover } = context;
         let (target, mut terms) = (image.target(), Terms::default());
         let instructions: Vec<Value> = function.insts().collect();
         let mut hinted = Hinted::default();
@@ -153,6 +154,7 @@ impl<'r> Run<'r> {
             function,
             code,
             hints: hinted,
+            sites: machine::Sites::new(assembly.sites(function.id), &instructions)?,
             tape,
             symbols: symbols::Symbols::default(),
             frame: frame::Frame::new(module, function, &instructions, hints, &entry, target, &mut terms)?,

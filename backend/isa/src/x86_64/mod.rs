@@ -21,6 +21,7 @@ use crate::{
     Code, Flags, Form, FormId, Immediate, Inst, Isa, Operand, Placement, Reg, Registers, Relocation, SymbolId,
 };
 pub use convention::refuse_wide_vectors;
+pub use forms::convert;
 use table::Table;
 
 pub fn isa() -> &'static dyn Isa {

@@ -1,7 +1,9 @@
 //! Runs the decoded bytes, one instruction at a time.
 
+mod assembly;
 mod hardening;
 mod special;
+mod x87;
 
 use std::rc::Rc;
 
@@ -13,6 +15,8 @@ use downright_isa::{
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+
+pub use assembly::Sites;
 
 use super::calls::RETURNED;
 use super::path::{Assumption, Flow};
@@ -220,6 +224,11 @@ impl<'r> Run<'r> {
         if self.state.recent.last() != Some(&Some(offset)) {
             self.state.recent[0] = Some(offset);
             self.state.recent.rotate_left(1);
+        }
+        if !self.sites.is_empty()
+            && let Some(end) = self.pass_sites()?
+        {
+            return Ok(Flow::To(end));
         }
         let decoded = self.decode(offset)?;
         match self.machine.specials[usize::from(decoded.inst.form.0)] {

@@ -30,7 +30,7 @@ impl<'r> Run<'r> {
         if let Some(stem) = self.intrinsic_stem(call) {
             return self.intrinsic(call, stem, demand);
         }
-        if self.function.effects(self.module, call).is_required() {
+        if self.function.effects(self.module, call).is_required() || self.sites.has(call) {
             return Ok(false);
         }
         // A call that only computes may be left out. The machine then cannot have its result.

@@ -156,7 +156,7 @@ impl Run<'_> {
         Ok(Scalars::from_slice(&[only]))
     }
 
-    pub(super) fn symbol(&mut self, symbol: Symbol) -> Step<Scalar> {
+    pub(in crate::simulate) fn symbol(&mut self, symbol: Symbol) -> Step<Scalar> {
         let (place, mut object) = match symbol {
             Symbol::Global(id) => (self.image.address_of(id), Object::Variable(id)),
             Symbol::Runtime(name) => (self.image.address_of_name(self.module.name(name).as_bytes()), Object::Escaped),

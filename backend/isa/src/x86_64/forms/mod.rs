@@ -7,6 +7,7 @@ mod moves;
 mod sse;
 mod x87;
 
+pub use self::sse::convert;
 use super::table::Table;
 
 /// An integer width, and its type.
