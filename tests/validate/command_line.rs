@@ -80,3 +80,26 @@ fn chosen_functions_alone_are_checked() {
     let report = downright::validate(SAMPLE.as_bytes(), &user.read("in.o"), &options).unwrap();
     assert_eq!(Vec::from_iter(report.findings().map(|finding| &*finding.name)), ["sum"]);
 }
+
+#[test]
+fn a_true_object_is_proved() {
+    let user = User::with(SAMPLE);
+    for flags in ["-O0 --target x86_64", "-O2 --target x86_64", "-O0 --target aarch64", "-O2 --target aarch64"] {
+        let summary = user.run(&format!("compile in.ll -o in.o --validate {flags}"), 0);
+        assert_eq!(summary, "2 functions and 1 global: 3 proved, 0 refuted, 0 unknown\n");
+        let text = user.run(&format!("{VALIDATE} --fresh -j 3"), 0);
+        assert_eq!(text, format!("proved   @next\nproved   @sum\nproved   @table\n\n{summary}"));
+    }
+    assert_eq!(verdicts(&user.json(&format!("{VALIDATE} --function sum"), 0)), ["sum proved"]);
+}
+
+#[test]
+fn a_changed_body_is_pointed_out() {
+    let user = User::having_compiled(SAMPLE);
+    user.write("in.ll", SAMPLE.replace("add i32 %x, 1", "add i32 %x, 2"));
+    assert_eq!(verdicts(&user.json(VALIDATE, 1)), ["next refuted", "sum proved", "table proved"]);
+    assert!(user.run(VALIDATE, 1).contains("compiled from another version of this function"));
+    // The digest decides nothing.
+    user.write("in.ll", SAMPLE.replace("add i32 %x, 1", "sub i32 %x, -1"));
+    user.run(VALIDATE, 0);
+}
