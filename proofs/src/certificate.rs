@@ -65,6 +65,8 @@ pub enum Hint {
     },
     /// The sites are listed in the order of the code.
     Assembly(AssemblySite),
+    /// A cut, listed among the others, for a block that has no code: control is at once at the next cut.
+    EmptyCut(Cut),
 }
 
 /// A place where paths of the code meet, and the block whose start it corresponds to.

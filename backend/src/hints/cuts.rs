@@ -2,7 +2,7 @@
 
 use downright_ir::{Block, EntityRef};
 use downright_isa::{Bank, Operand};
-use downright_proofs::certificate::Cut;
+use downright_proofs::certificate::{Cut, Hint};
 use smallvec::SmallVec;
 
 use crate::Referent;
@@ -11,12 +11,17 @@ use crate::liveness::{Live, Liveness};
 use crate::mir::{Kind, Label, Mir};
 
 /// The cuts with their labels and no offsets. The one at the end of the prologue has no label.
-pub(super) fn find(mir: &Mir, linear: &Linear, source_blocks: usize) -> Vec<(Option<Label>, Cut)> {
+///
+/// A block with phis and no code gets a cut too, since what it computes from them may have been folded into later code.
+pub(super) fn find(mir: &Mir, linear: &Linear, source_blocks: usize) -> Vec<(Option<Label>, Hint)> {
     let graph = Graph::new(mir, linear);
     let joins = graph.joins(mir);
     let in_source = |label: Label| mir.blocks[label.index()].block.filter(|block| block.index() < source_blocks);
     let repeats = graph.successors.iter().any(|successors| successors.contains(&graph.body));
-    let labels = (0..mir.blocks.len() as u32).map(Label).filter(|label| joins[label.index()]);
+    let is_empty = |label: Label| label != graph.body && linear.resolve(label) != label;
+    let has_phis = |label: Label| !mir.blocks[label.index()].params.is_empty();
+    let is_cut = |&label: &Label| joins[label.index()] || is_empty(label) && has_phis(label);
+    let labels = (0..mir.blocks.len() as u32).map(Label).filter(is_cut);
     let places: Vec<(Label, Block)> = (repeats.then_some((graph.body, Block::ENTRY)).into_iter())
         .chain(labels.filter_map(|label| Some((label, in_source(label)?))))
         .collect();
@@ -24,13 +29,26 @@ pub(super) fn find(mir: &Mir, linear: &Linear, source_blocks: usize) -> Vec<(Opt
         return Vec::new();
     }
 
-    let liveness = Liveness::new(mir);
+    let (liveness, mut loop_ends) = (Liveness::new(mir), graph.loop_ends(&places));
+    for (empty, &(label, _)) in places.iter().enumerate().filter(|(_, place)| is_empty(place.0)) {
+        let skip = usize::from(repeats);
+        let Ok(real) = places[skip..].binary_search_by_key(&linear.resolve(label), |place| place.0) else { continue };
+        match skip + real {
+            real if real < empty => loop_ends[real] = loop_ends[real].max(Some(empty as u32)),
+            real => loop_ends[empty] = loop_ends[real],
+        }
+    }
     let cut = |(&(label, block), loop_end): (&(Label, Block), Option<u32>)| {
         let label = (label != graph.body).then_some(label);
-        let live = label.map_or_else(|| live_arguments(mir, &liveness), |label| liveness.entering(label));
-        (label, Cut { offset: 0, block: block.as_u32(), loop_end, live: bits(live) })
+        let live =
+            label.map_or_else(|| live_arguments(mir, &liveness), |label| liveness.entering(linear.resolve(label)));
+        let cut = Cut { offset: 0, block: block.as_u32(), loop_end, live: bits(live) };
+        (
+            label.map(|label| linear.resolve(label)),
+            if label.is_some_and(is_empty) { Hint::EmptyCut(cut) } else { Hint::Cut(cut) },
+        )
     };
-    places.iter().zip(graph.loop_ends(&places)).map(cut).collect()
+    places.iter().zip(loop_ends).map(cut).collect()
 }
 
 fn live_arguments(mir: &Mir, liveness: &Liveness) -> Live {

@@ -4,7 +4,7 @@ mod cuts;
 
 use downright_ir::{Area, CallId, Detail, EntityRef, Function, Module, Op, SecondaryMap, Value};
 use downright_isa::Slot;
-use downright_proofs::certificate::{self, Cut, Hint};
+use downright_proofs::certificate::{self, Hint};
 
 use crate::frame::FrameLayout;
 use crate::linear::Linear;
@@ -59,7 +59,7 @@ impl Outline {
 /// The hints of a function whose code has no offsets yet.
 pub(crate) struct Pending {
     /// No label stands for the end of the prologue.
-    cuts: Vec<(Option<Label>, Cut)>,
+    cuts: Vec<(Option<Label>, Hint)>,
     others: Vec<Hint>,
 }
 
@@ -84,7 +84,12 @@ impl Pending {
 
     /// `placed` has the hints that only the final code can give.
     pub fn finish(self, offset: impl Fn(Option<Label>) -> u32, placed: impl Iterator<Item = Hint>) -> Vec<Hint> {
-        let cuts = self.cuts.into_iter().map(|(label, cut)| Hint::Cut(Cut { offset: offset(label), ..cut }));
+        let cuts = self.cuts.into_iter().map(|(label, mut hint)| {
+            if let Hint::Cut(cut) | Hint::EmptyCut(cut) = &mut hint {
+                cut.offset = offset(label);
+            }
+            hint
+        });
         cuts.chain(self.others).chain(placed).collect()
     }
 }

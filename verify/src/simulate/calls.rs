@@ -229,7 +229,6 @@ impl Run<'_> {
         let stack = self.begin_call(&crossing, site, Some(call))?;
         self.require_arguments(call, &crossing, stack)?;
         let result_spot = crossing.result.is_none().then(|| self.result_spot(call, &crossing, site)).transpose()?;
-        self.state.reads.clear();
 
         let (attributes, _) = function.call_attributes(self.module, call);
         self.apply_call(call)?;

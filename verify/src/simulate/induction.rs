@@ -6,8 +6,9 @@ use std::rc::Rc;
 use downright_ir::{Block, EntityRef, Op, SecondaryMap};
 use downright_proofs::certificate::{Cut, Hint};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
-use super::calls::link_register;
+use super::calls::{RETURNED, link_register};
 use super::infer::infer;
 use super::invariant::{Arrival, Invariant};
 use super::liveness::Liveness;
@@ -27,6 +28,7 @@ pub fn fuel(size: usize) -> u64 {
 /// A cut, and the state of its proof.
 struct Point {
     cut: Cut,
+    is_empty: bool,
     /// Counts the runs from here. Only the arrivals of the latest count.
     run: u32,
     /// Each with the point and the run that it came from.
@@ -39,10 +41,17 @@ struct Point {
     attempts: u32,
 }
 
+impl Point {
+    fn new(cut: Cut, is_empty: bool) -> Self {
+        let (arrivals, seed, invariant, turns) = Default::default();
+        Self { cut, is_empty, run: 0, arrivals, seed, invariant, turns, attempts: 0 }
+    }
+}
+
 struct Induction {
     /// The first stands for the function's entry.
     points: Vec<Point>,
-    by_offset: FxHashMap<u32, usize>,
+    by_offset: FxHashMap<u32, SmallVec<[usize; 2]>>,
     liveness: Liveness,
     /// The point being run from.
     current: usize,
@@ -52,23 +61,21 @@ struct Induction {
 
 impl Run<'_> {
     pub(super) fn induct(&mut self, hints: &[Hint]) -> Result<(), Flaw> {
-        let cuts = hints.iter().filter_map(|hint| if let Hint::Cut(cut) = hint { Some(*cut) } else { None });
-        let cuts: Vec<Cut> = cuts.filter(|cut| (cut.block as usize) < self.function.blocks.len()).collect();
-        let mut is_cut = SecondaryMap::with_capacity(self.function.blocks.len());
-        cuts.iter().for_each(|cut| is_cut[Block::new(cut.block as usize)] = true);
-        let entry = Cut { offset: 0, block: 0, loop_end: None, live: 0 };
-        let point = |cut| Point {
-            cut,
-            run: 0,
-            arrivals: Vec::new(),
-            seed: None,
-            invariant: None,
-            turns: Vec::new(),
-            attempts: 0,
-        };
+        let mut points = vec![Point::new(Cut { offset: 0, block: 0, loop_end: None, live: 0 }, false)];
+        let (mut by_offset, mut is_cut) = (FxHashMap::<u32, SmallVec<_>>::default(), SecondaryMap::new());
+        for hint in hints {
+            if let Hint::Cut(cut) | Hint::EmptyCut(cut) = *hint
+                && (cut.block as usize) < self.function.blocks.len()
+                && cut.offset != RETURNED
+            {
+                by_offset.entry(cut.offset).or_default().push(points.len());
+                is_cut[Block::new(cut.block as usize)] = true;
+                points.push(Point::new(cut, matches!(hint, Hint::EmptyCut(_))));
+            }
+        }
         let mut induction = Induction {
-            by_offset: cuts.iter().zip(1..).map(|(cut, index)| (cut.offset, index)).collect(),
-            points: [entry].into_iter().chain(cuts).map(point).collect(),
+            by_offset,
+            points,
             liveness: Liveness::new(self.module, self.function, &self.frame, &is_cut),
             current: 0,
             stale: BTreeSet::new(),
@@ -93,10 +100,7 @@ impl Run<'_> {
             induction.points[at].run += 1;
             self.clear_paths();
             match if at == 0 { self.start().map(|()| true) } else { self.resume(induction) } {
-                // The machine makes at least one step from a cut.
-                Ok(true) => self.explore(&mut |this| {
-                    Ok((at == 0 || this.state.recent.last() != Some(&None)) && this.arrive(induction)?)
-                })?,
+                Ok(true) => self.explore(&mut |this| this.arrive(induction))?,
                 Ok(false) => {}
                 Err(Stop::Failed(failure)) => return Err(failure),
                 Err(_) => unreachable!("nothing has run yet"),
@@ -150,18 +154,33 @@ impl Run<'_> {
     /// If the machine is at a cut, brings the source there too and ends the path.
     #[inline]
     fn arrive(&mut self, induction: &mut Induction) -> Step<bool> {
-        let Some(&index) = induction.by_offset.get(&self.state.offset) else { return Ok(false) };
-        let (from, cut) = (induction.current, induction.points[index].cut);
-        let (block, goes_back) = (Block::new(cut.block as usize), index <= from);
+        let Some(here) = induction.by_offset.get(&self.state.offset) else { return Ok(false) };
+        let (from, points) = (induction.current, &induction.points);
+        // Each cycle has a step of the machine: without one, only an empty cut leads to another, and not back.
+        let has_stepped = from == 0 || self.state.recent.last() != Some(&None);
+        let may_follow =
+            |&index: &usize| has_stepped || points[from].is_empty && (index > from || !points[index].is_empty);
+        let here: SmallVec<[usize; 2]> = here.iter().copied().filter(may_follow).collect();
+        let block_of = |index: usize| Block::new(points[index].cut.block as usize);
+        if here.iter().all(|&index| points[index].is_empty) {
+            return Ok(false);
+        }
         // Each cycle has a step back, so the source cannot stand still while the machine goes on for ever.
-        while !(self.state.block == block && self.state.is_at_start && (self.state.has_moved || !goes_back)) {
+        let index = loop {
+            let state = &self.state;
+            let is_reached = |&index: &usize| state.block == block_of(index) && (state.has_moved || index > from);
+            if let Some(index) = here.iter().copied().find(is_reached).filter(|_| state.is_at_start) {
+                break index;
+            }
+            let is_entry = here.iter().any(|&index| block_of(index) == Block::ENTRY);
             if !self.source_step(Demand::Control)? && !self.pass_empty_site()? {
                 match self.next_instruction() {
-                    call if block == Block::ENTRY && self.function[call].op == Op::Call => self.repeat(call)?,
+                    call if is_entry && self.function[call].op == Op::Call => self.repeat(call)?,
                     _ => return fail("the code goes where the source does not"),
                 }
             }
-        }
+        };
+        let (cut, goes_back) = (points[index].cut, index <= from);
         self.synchronise()?;
         if !self.state.x87.is_empty() {
             return fail("the x87 stack is not empty where paths meet");

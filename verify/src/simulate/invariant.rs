@@ -68,22 +68,21 @@ impl Check<'_> {
             return own == other;
         }
         let (pieces, mut low) = (self.terms.pieces(own), 0);
-        let kinds: SmallVec<[(Id, bool); 4]> = pieces.iter().map(|&piece| (piece, self.is_variable(piece))).collect();
-        kinds.chunk_by(|a, b| !a.1 && !b.1).all(|run| {
+        let variable = |piece| Some(self.terms.filler(piece).unwrap_or(piece)).filter(|&id| self.is_variable(id));
+        let kinds: SmallVec<[(Id, Option<Id>); 4]> = pieces.iter().map(|&piece| (piece, variable(piece))).collect();
+        kinds.chunk_by(|a, b| a.1.is_none() && b.1.is_none()).all(|run| {
             let pieces: SmallVec<[Id; 4]> = run.iter().map(|kind| kind.0).collect();
             let (own, start) = (self.terms.join(&pieces), low);
             low += self.terms.width(own);
             let part = self.terms.extract(other, start, low - start);
-            if !run[0].1 {
-                return own == part && self.has_no_variable(own);
+            let Some(variable) = run[0].1 else { return own == part && self.has_no_variable(own) };
+            // The piece is the variable, or copies of it.
+            let value = self.terms.low(part, self.terms.width(variable));
+            let at = self.bindings.partition_point(|binding| binding.0 < variable);
+            if self.bindings.get(at).is_none_or(|binding| binding.0 != variable) {
+                self.bindings.insert(at, (variable, value));
             }
-            match self.bindings.binary_search_by_key(&own, |binding| binding.0) {
-                Ok(at) => self.bindings[at].1 == part,
-                Err(at) => {
-                    self.bindings.insert(at, (own, part));
-                    true
-                }
-            }
+            self.bindings[at].1 == value && self.terms.sign_extend(value, low - start) == part
         })
     }
 

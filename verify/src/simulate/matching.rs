@@ -110,6 +110,9 @@ impl Run<'_> {
         // Earlier writes must not be made again, over this one.
         let time = self.state.writes[cover[0].0].time;
         self.state.writes.retain(|write| write.time >= time || write.is_owed());
+        if self.state.writes.iter().all(|write| write.time != time || !write.is_owed()) {
+            self.state.reads.retain(|read| !read.is_copied || read.time + 1 != time);
+        }
         Ok(())
     }
 

@@ -52,7 +52,8 @@ pub struct Context<'c> {
 pub fn check(context: &Context, function: &Function, hints: &[Hint]) -> Result<(), Flaw> {
     let (code, tape) = (context.image.function(function.id)?, Tape::default());
     let mut run = Run::new(context, function, &code, hints, &tape)?;
-    run.induct(hints).map_err(|flaw| run.search().unwrap_or(flaw))
+    let outcome = run.induct(hints);
+    outcome.map_err(|flaw| run.search().unwrap_or(flaw))
 }
 
 /// Why a path goes no further as it is.

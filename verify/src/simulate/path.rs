@@ -176,10 +176,17 @@ impl Run<'_> {
 
     /// Whether the machine's bits are shown to be the value's on this path, unless that is poison.
     pub(super) fn is_refined(&mut self, value: Scalar, bits: Id, effort: Effort) -> bool {
-        value.bits == bits || {
-            let premises = self.premises(value);
-            self.prover.equal(&self.terms, value.bits, bits, &premises, effort)
+        if value.bits == bits {
+            return true;
         }
+        // A compiler seldom leans on the way that a path has come, and a query without it is likelier to recur.
+        let mut premises = Vec::new();
+        self.state_not_poison(value.poison, &mut premises);
+        self.prover.equal(&self.terms, value.bits, bits, &premises, Effort::Guess)
+            || effort != Effort::Guess && {
+                let premises = self.premises(value);
+                self.prover.equal(&self.terms, value.bits, bits, &premises, effort)
+            }
     }
 
     /// Proves that the machine has a value that the source shows to the world.
@@ -205,7 +212,6 @@ impl Run<'_> {
             return fail("the code does not make an access that the source makes");
         }
         self.state.writes.clear();
-        self.state.reads.clear();
         self.require_no_fault()
     }
 

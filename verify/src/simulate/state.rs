@@ -192,7 +192,7 @@ pub struct State {
     pub writes: Vec<Touch>,
     /// Whether the next call has read its `byval` arguments, or the next `ret` has stored its value.
     pub has_begun: bool,
-    /// The values that a term can have on this path, from a split at the next `switch`.
+    /// The values that a term can have on this path, from the latest split at a `switch`.
     pub range: Option<(Id, Ranges)>,
     /// How often the path has split for the source's sake since it last did for the machine's.
     pub splits: u8,

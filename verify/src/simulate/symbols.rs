@@ -28,6 +28,8 @@ pub enum Given {
 pub struct Symbols {
     atoms: FxHashMap<Given, Id>,
     bases: FxHashMap<Id, Base>,
+    /// What the latest entry of a table of distances stands for.
+    pub latest_distance: Option<Id>,
 }
 
 impl Symbols {
@@ -80,7 +82,13 @@ impl Run<'_> {
         let place = Place { base: self.symbols.base(spot.base)?, offset: spot.offset };
         Some(match self.image.read_only(place, Some(spot.bytes).filter(|&bytes| bytes <= 16)?)? {
             Fixed::Bits(bits) => self.terms.constant(8 * spot.bytes, bits),
-            Fixed::Relative(_) => return None,
+            // The linker refuses a distance that does not fit.
+            Fixed::Relative(target) => {
+                let (target, own) = (self.address(target), self.address(place));
+                let distance = self.terms.subtract(target, own);
+                self.symbols.latest_distance = Some(distance);
+                self.terms.low(distance, 32)
+            }
         })
     }
 }

@@ -56,7 +56,7 @@ impl Z3 {
     /// Whether a formula is shown not to hold, with at most `most` steps for each way to put it.
     pub(crate) fn is_impossible(self, formula: &Formula, most: u32) -> bool {
         // The thread's own context is quick, but how far its budget goes depends on what it did before.
-        match decide(formula, plan::SMALL) {
+        match decide(formula, most.min(plan::SMALL) / 2) {
             Answer::Unknown => self.satisfy_within(formula, most) == Answer::Impossible,
             answer => answer == Answer::Impossible,
         }

@@ -109,6 +109,16 @@ impl Terms {
         sum
     }
 
+    /// A summand that is added or subtracted just once, and what it is if the sum has this value.
+    pub fn solve(&mut self, id: Id, value: Id) -> Option<(Id, Id)> {
+        let ones = mask(self.width(id));
+        self.applied(Add, id).filter(|_| self.width(id) <= 128)?;
+        let sum = self.sum_of(&[(id, 1)]);
+        let &(summand, factor) =
+            sum.multiples.iter().rfind(|&&(own, factor)| own != id && (factor == 1 || factor == ones))?;
+        Some((summand, self.combine(&[(summand, 1), (value, factor), (id, factor.wrapping_neg())])))
+    }
+
     /// Whether a term is added, just once, in a sum.
     pub fn has_summand(&mut self, id: Id, is_wanted: impl Fn(Id) -> bool) -> bool {
         self.sum_of(&[(id, 1)]).multiples.iter().any(|&(summand, factor)| factor == 1 && is_wanted(summand))
@@ -206,6 +216,10 @@ impl Terms {
         match sum.multiples[..] {
             [(only, 1)] if sum.constant == 0 => return only,
             [(only, factor)] if factor == ones && sum.constant == ones => return self.plain(Not, width, &[only]),
+            [(only, factor)] if factor == ones && sum.constant == 0 && self.leading_zeros(only) + 1 == width => {
+                let bit = self.low(only, 1);
+                return self.fill(bit, width);
+            }
             _ => {}
         }
         let has_no_carries = sum.multiples.iter().try_fold(sum.constant, |taken, &(id, factor)| {

@@ -177,24 +177,24 @@ impl Terms {
         }
     }
 
-    /// A minimum or maximum, whichever way round it compares its operands.
+    /// A minimum or maximum, whichever arm it takes where the two are equal.
     fn extreme(&mut self, condition: Id, if_true: Id, if_false: Id) -> Option<Id> {
-        let Node::Apply(order @ (Ult | Slt), [a, b, _]) = self.node(condition) else { return None };
-        let width = self.width(a);
-        if self.width(if_true) != width || width > 128 || ![if_true, if_false].contains(&a) {
+        let (width, [a, b]) = (self.width(if_true), self.ordered(if_true, if_false));
+        let Node::Apply(Ult | Slt, [compared, ..]) = self.node(condition) else { return None };
+        if width > 128 || self.width(compared) > width || self.value(a).is_some() {
             return None;
         }
-        let other = if if_true == a { if_false } else { if_true };
-        let test = match (self.value(b), self.value(other)) {
-            // At the bound itself both arms are the same. A comparison's constant is never the least value.
-            (Some(bound), Some(value)) if bound.wrapping_sub(1) & mask(width) == value => {
-                let test = self.less(order, a, other);
-                return (self.applied(order, test).is_some_and(|own| own[0] == a))
-                    .then(|| self.plain(Select, width, &[test, if_true, if_false]));
-            }
-            (None, None) if other == b && b < a => self.plain(order, 1, &[b, a]),
-            _ => return None,
-        };
-        Some(self.plain(Select, width, &[test, if_false, if_true]))
+        [Ult, Slt].into_iter().find_map(|order| {
+            // The usual test is `a < b`. The other one is `b < a`, or with a constant its opposite.
+            let other = self.less(order, b, a);
+            let is_at_most = self.applied(Not, other).is_some_and(|[inner, ..]| inner == condition);
+            (is_at_most || other == condition).then_some(())?;
+            let usual = self.less(order, a, b);
+            let [below, above] = if is_at_most { [if_true, if_false] } else { [if_false, if_true] };
+            Some(match self.node(usual) {
+                Node::Apply(Ult | Slt, _) => self.plain(Select, width, &[usual, below, above]),
+                _ => self.select(usual, below, above),
+            })
+        })
     }
 }

@@ -65,6 +65,8 @@ pub struct Terms {
     parts: FxHashMap<(Id, u32, u32), Id>,
     /// For the result of a test for equality, what was compared.
     equalities: FxHashMap<Id, [Id; 2]>,
+    /// The latest choice that was made under each condition, at each width.
+    choices: FxHashMap<(Id, u32), Id>,
     /// How deep narrowing has gone into a term.
     depth: u32,
     concrete: Concrete<'static>,
@@ -87,6 +89,7 @@ impl Default for Terms {
             ids: FxHashMap::default(),
             parts: FxHashMap::default(),
             equalities: FxHashMap::default(),
+            choices: FxHashMap::default(),
             depth: 0,
             concrete: Concrete::new(),
             random: fastrand::Rng::with_seed(0),

@@ -76,7 +76,7 @@ impl Terms {
     }
 
     /// The bit of which the term is copies.
-    pub(super) fn filler(&self, id: Id) -> Option<Id> {
+    pub fn filler(&self, id: Id) -> Option<Id> {
         if self.width(id) == 1 { Some(id) } else { Some(self.applied(SignExtend, id)?[0]) }
     }
 
@@ -131,6 +131,15 @@ impl Terms {
             }
             _ => match self.narrow(id, top.next_power_of_two().max(8)) {
                 Some(narrow) => self.extract(narrow, low, width),
+                // The bits of a constant above those that are taken make no difference.
+                None if let (base, offset) = self.split_offset(id)
+                    && offset > mask(top) =>
+                {
+                    let offset = self.constant(entry.width, offset & mask(top));
+                    let sum = self.plain(Add, entry.width, &[base, offset]);
+                    let sum = if self.value(offset) == Some(0) { base } else { sum };
+                    self.extract(sum, low, width)
+                }
                 None => self.plain(Extract { low }, width, &[id]),
             },
         }

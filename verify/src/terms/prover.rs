@@ -13,6 +13,8 @@ use crate::{Answer, NoZ3, Z3};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effort {
     /// For a guess, which is often wrong and which a proof can do without.
+    Guess,
+    /// For what may follow from a path's facts.
     Slight,
     Full,
 }
@@ -29,13 +31,15 @@ const REACHES: [Reach; 5] = [
 /// How far below its top a premise must meet the claim to be worth stating.
 const PREMISE_LEVELS: u32 = 5;
 
-/// Z3's steps for one way to put a query.
-const BUDGET: u32 = 8_000_000;
+/// Z3's steps for one way to put a query, with the full effort and with less.
+const BUDGET: u32 = 4_000_000;
+const SLIGHT_BUDGET: u32 = 150_000;
 
 /// The solver, and all its answers so far. Z3 is loaded when it is first needed.
 #[derive(Default)]
 pub struct Prover {
-    answers: RwLock<FxHashMap<Query, bool>>,
+    /// By the budget too, since a verdict must not depend on which function asked first.
+    answers: RwLock<FxHashMap<(Query, u32), bool>>,
     calls: AtomicUsize,
     failure: OnceLock<NoZ3>,
 }
@@ -62,26 +66,29 @@ impl Prover {
     /// Whether two terms are shown to be equal wherever the premises hold.
     pub fn equal(&self, terms: &Terms, a: Id, b: Id, premises: &[Id], effort: Effort) -> bool {
         let reaches = if effort == Effort::Full { &REACHES[..] } else { &REACHES[..3] };
+        let budget = |reach: Reach| {
+            if effort == Effort::Full && reach.shared >= REACHES[2].shared { BUDGET } else { SLIGHT_BUDGET }
+        };
         let may_be_identity = terms.sample(a) == terms.sample(b);
         a == b
             || premises.contains(&Id::FALSE)
             || reaches.iter().any(|&reach| {
-                let mut roots = vec![a, b];
+                let (mut roots, budget) = (vec![a, b], budget(reach));
                 let extent = Extent::new(terms, &roots, reach);
                 roots.extend(premises.iter().filter(|&&premise| extent.is_touched_by(terms, premise, PREMISE_LEVELS)));
-                let holds = |extent: Extent, roots: &[Id]| self.holds(extent.into_query(terms, roots).0);
+                let holds = |extent: Extent, roots: &[Id]| self.holds((extent.into_query(terms, roots).0, budget));
                 may_be_identity && holds(extent, &roots[..2])
                     || roots.len() > 2 && holds(Extent::new(terms, &roots, reach), &roots)
             })
     }
 
-    fn holds(&self, query: Query) -> bool {
+    fn holds(&self, query: (Query, u32)) -> bool {
         if let Some(&known) = self.answers.read().expect("no holder of the lock panics").get(&query) {
             return known;
         }
-        let formula = query.counterexample();
+        let formula = query.0.counterexample();
         let holds = formula.is_false()
-            || find_model(&formula).is_none() && self.solver().is_some_and(|z3| z3.is_impossible(&formula, BUDGET));
+            || find_model(&formula).is_none() && self.solver().is_some_and(|z3| z3.is_impossible(&formula, query.1));
         self.answers.write().expect("no holder of the lock panics").insert(query, holds);
         holds
     }

@@ -46,32 +46,35 @@ impl Tape {
     /// The term for bits of this domain. Each choice becomes a new atom, once.
     #[inline]
     pub fn force(&self, terms: &mut Terms, bits: Bits) -> Id {
-        force(&mut self.steps.borrow_mut(), terms, bits.term.raw as u32)
+        force(&mut self.steps.borrow_mut(), terms, bits.term.raw as u32, false)
     }
 
-    /// Makes each choice since a [`Tape::mark`] as `choose` says, given its width.
-    pub fn settle_choices(&self, mark: usize, mut choose: impl FnMut(u32) -> Id) {
-        for (width, step) in &mut self.steps.borrow_mut()[mark..] {
-            if let Step::Choice = step {
-                *step = Step::Known(choose(*width));
-            }
-        }
+    /// As [`Tape::force`], where any choice will do. One that is made under a condition is made as it last was.
+    pub fn force_alike(&self, terms: &mut Terms, bits: Bits) -> Id {
+        force(&mut self.steps.borrow_mut(), terms, bits.term.raw as u32, true)
     }
 }
 
-fn force(steps: &mut [(u32, Step)], terms: &mut Terms, index: u32) -> Id {
+fn force(steps: &mut [(u32, Step)], terms: &mut Terms, index: u32, alike: bool) -> Id {
     let id = match steps[index as usize] {
         (_, Step::Known(id)) => return id,
         (width, Step::Constant([low, high])) => terms.constant(width, u128::from(high) << 64 | u128::from(low)),
         (width, Step::Choice) => terms.atom(width),
         (width, Step::Apply(primitive, count, operands)) => {
-            let first = force(steps, terms, operands[0]);
+            let first = force(steps, terms, operands[0], alike);
             match (primitive, first) {
-                (Primitive::Select, Id::TRUE) => force(steps, terms, operands[1]),
-                (Primitive::Select, Id::FALSE) => force(steps, terms, operands[2]),
+                (Primitive::Select, Id::TRUE) => force(steps, terms, operands[1], alike),
+                (Primitive::Select, Id::FALSE) => force(steps, terms, operands[2], alike),
                 _ => {
+                    if let (Primitive::Select, step @ (_, Step::Choice)) = (primitive, &mut steps[operands[1] as usize])
+                    {
+                        let last = terms.choices.get(&(first, width)).copied().filter(|_| alike);
+                        let choice = last.unwrap_or_else(|| terms.atom(width));
+                        terms.choices.insert((first, width), choice);
+                        step.1 = Step::Known(choice);
+                    }
                     let mut ids = [first; 3];
-                    (1..count.into()).for_each(|at| ids[at] = force(steps, terms, operands[at]));
+                    (1..count.into()).for_each(|at| ids[at] = force(steps, terms, operands[at], alike));
                     terms.apply(primitive, width, &ids[..count.into()])
                 }
             }

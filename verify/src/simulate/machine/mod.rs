@@ -21,6 +21,7 @@ pub use assembly::Sites;
 use super::calls::RETURNED;
 use super::path::{Assumption, Flow};
 use super::source::Demand;
+use super::state::{Scalar, State};
 use super::symbols::Given;
 use super::{Run, Step, Stop, fail};
 use crate::Flaw;
@@ -40,8 +41,6 @@ pub struct Machine<'m> {
     specials: &'static [Option<special::Special>],
     /// What meanings run on, kept because it is large.
     scratch: Option<Box<downright_isa::State<'m>>>,
-    /// Each entry of a jump table that has been loaded, with the distance that it is the low half of.
-    pub distances: FxHashMap<Id, Id>,
     signed_return_address: Option<Id>,
 }
 
@@ -52,7 +51,6 @@ impl<'m> Machine<'m> {
             rows: FxHashMap::default(),
             specials: special::table(target),
             scratch: Some(Box::new(downright_isa::State::new(Flags::arbitrary(tape)))),
-            distances: FxHashMap::default(),
             signed_return_address: None,
         }
     }
@@ -265,7 +263,6 @@ impl<'r> Run<'r> {
             let (Operand::Reg(reg), bits) = (operand, self.force(output)) else {
                 unreachable!("an output is a register")
             };
-            let bits = self.widen_distance(bits);
             self.source.outputs.add(&self.terms, bits);
             self.set_register(reg, bits)?;
         }
@@ -282,15 +279,6 @@ impl<'r> Run<'r> {
         }
     }
 
-    /// The whole distance, if the bits are an entry of a jump table that has been sign-extended.
-    fn widen_distance(&mut self, bits: Id) -> Id {
-        if self.machine.distances.is_empty() || self.terms.width(bits) != 64 {
-            return bits;
-        }
-        let low = self.terms.pieces(bits)[0];
-        self.machine.distances.get(&low).copied().filter(|_| self.terms.sign_extend(low, 64) == bits).unwrap_or(bits)
-    }
-
     fn branch(&mut self, condition: Id, taken: u32, otherwise: u32) -> Step<Flow> {
         if taken == RETURNED {
             return fail("control leaves the function's code");
@@ -298,34 +286,32 @@ impl<'r> Run<'r> {
         if let Some(holds) = self.decided(condition) {
             return Ok(Flow::To(if holds { taken } else { otherwise }));
         }
-        // Where the source has the same choice in other terms, each side of the branch knows both.
-        let (opposite, mut alike) = (self.terms.not(condition), [Id::TRUE; 2]);
-        if let Some(own) = self.pending_condition()?.filter(|own| ![condition, opposite].contains(&own.bits)) {
-            let mut sides = [(condition, false), (opposite, true)];
-            sides.sort_by_key(|&(side, _)| self.terms.sample(side) != self.terms.sample(own.bits));
-            let efforts =
-                [Effort::Slight, Effort::Full].into_iter().flat_map(|effort| sides.map(|side| (side, effort)));
-            let is_open = self.decided(own.bits).is_none();
-            let mut efforts = efforts.filter(|_| is_open);
-            if let Some(((_, is_inverted), _)) = efforts.find(|&((side, _), effort)| self.is_refined(own, side, effort))
-            {
-                alike = [own.bits, self.terms.not(own.bits)];
-                alike.rotate_left(is_inverted.into());
-            }
-        }
-        if !self.state.writes.iter().any(|write| write.is_owed())
-            && !self.has_open_order()
-            && self.function[self.next_instruction()].op.is_terminator()
-            && !self.state.has_begun
-        {
+        let (opposite, own) = (self.terms.not(condition), self.source_condition(condition)?);
+        // Both sides are at the end of a block, so what the machine has not loaded by now it never will.
+        if own.is_some() && !self.has_open_order() {
             self.state.reads.clear();
         }
+        let alike = own.map_or([Id::TRUE; 2], |own| [own, self.terms.not(own)]);
         self.state.splits = 0;
-        let state = super::state::State { offset: taken, ..self.state.clone() };
+        let state = State { offset: taken, ..self.state.clone() };
         self.branch_off(state, Assumption::Holds([condition, alike[0]]));
         self.paths.depth += 1;
         [opposite, alike[1]].into_iter().try_for_each(|fact| self.assume(fact))?;
         Ok(Flow::To(otherwise))
+    }
+
+    /// The source's term for a condition, if the source waits at a branch on it or on its opposite.
+    fn source_condition(&mut self, condition: Id) -> Step<Option<Id>> {
+        let Some(own) = self.pending_condition()? else { return Ok(None) };
+        let mut sides = [own.bits, self.terms.not(own.bits)];
+        if sides.contains(&condition) {
+            return Ok(Some(condition));
+        }
+        sides.sort_by_key(|&side| self.terms.sample(side) != self.terms.sample(condition));
+        let is_open = self.decided(own.bits).is_none();
+        let mut tries = sides.into_iter();
+        let found = tries.find(|&bits| is_open && self.is_refined(Scalar { bits, ..own }, condition, Effort::Guess));
+        Ok(found)
     }
 
     fn fence(&mut self, ordering: Ordering) -> Step {
@@ -349,7 +335,14 @@ impl<'r> Run<'r> {
     /// Follows a jump to an address: within the function, or a tail call.
     fn jump_to(&mut self, address: Id, end: u32) -> Step<Flow> {
         let start = self.code_address(0);
-        let offset = self.terms.subtract(address, start);
+        let mut offset = self.terms.subtract(address, start);
+        if let Some(distance) = self.symbols.latest_distance {
+            // An entry of a table, extended, is the whole distance.
+            let entry = self.terms.low(distance, 32);
+            let extended = self.terms.sign_extend(entry, 64);
+            let rest = self.terms.subtract(offset, extended);
+            offset = self.terms.add(rest, distance);
+        }
         // A jump to the very start would be a call.
         if let Some(offset) =
             self.terms.value(offset).filter(|offset| (1..self.code.bytes.len() as u128).contains(offset))

@@ -239,6 +239,10 @@ impl Run<'_> {
             return value;
         }
         let mut candidates = self.source.outputs.like(&self.terms, value.bits);
+        // A sample with few bits says little.
+        if self.terms.sample(value.bits).count_ones() < 6 || width == 8 {
+            candidates.retain(|&mut it| self.source.outputs.is_recent(it) || self.terms.low(it, width) == value.bits);
+        }
         candidates.iter_mut().for_each(|candidate| *candidate = self.terms.low(*candidate, width));
         if candidates.contains(&value.bits) {
             return value;
@@ -251,7 +255,7 @@ impl Run<'_> {
     }
 
     fn adopt(&mut self, value: Scalar, mut candidates: impl Iterator<Item = Id>) -> Scalar {
-        let bits = candidates.find(|&candidate| self.is_refined(value, candidate, Effort::Slight));
+        let bits = candidates.find(|&candidate| self.is_refined(value, candidate, Effort::Guess));
         Scalar { bits: bits.unwrap_or(value.bits), ..value }
     }
 

@@ -83,6 +83,9 @@ impl<'r> Run<'r> {
             signature.params.get(index).is_some_and(|param| module.attributes(param.attrs).has(Attribute::NOCAPTURE))
         };
         self.state.touched.clear();
+        if memory.intersects(MemoryUse::WRITES) || attributes.contains(Attribute::RETURNS_TWICE) {
+            self.state.reads.clear();
+        }
         let is_assembly = function[function.args(call)[0]].op == Op::Asm;
         for (index, scalar) in self.arguments(call)? {
             if !keeps_no_copy(&function.call_site(call).signature, index)
@@ -112,6 +115,7 @@ impl<'r> Run<'r> {
         let to = self.scalar(self.function.args(call)[1])?;
         let is_volatile = self.function.constant(self.function.args(call)[4]) != Some(0);
         self.forget_through(to, None);
+        self.state.reads.clear();
         self.state.is_exact = false;
         if is_volatile {
             self.order(Some(to));

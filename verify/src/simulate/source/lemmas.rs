@@ -128,9 +128,12 @@ impl<'r> Run<'r> {
             op.effects().contains(Effects::MAY_TRAP) && last_is_constant && self.hints.is_optimised;
         self.source.lemma_depth += 1;
         let mut first = None;
-        let tables = [Table::Rewrite, Table::Lower, Table::Legalise].into_iter().skip((!divides_by_constant).into());
+        let mut tables = [Table::Rewrite, Table::Lower, Table::Legalise];
+        if !self.rules.lowers(op, if op.is_typed_by_operand() { operands[0].0 } else { ty }, operands[0].0) {
+            tables.swap(1, 2);
+        }
+        let tables = tables.into_iter().skip((!divides_by_constant).into());
         let found = tables.into_iter().find_map(|table| {
-            (table != Table::Legalise || first.is_none()).then_some(())?;
             self.matches(table, op, flags, ty, operands).into_iter().find_map(|found| {
                 let bits = self.right_side(&found, ty)?;
                 first.get_or_insert(bits);
@@ -183,7 +186,7 @@ impl<'r> Run<'r> {
             return Some(found.build(self).1);
         }
         let mark = self.tape.mark();
-        let bits = self.run_sequence(found).map(|whole| self.tape.force(&mut self.terms, whole.low(ty.bits())));
+        let bits = self.run_sequence(found).map(|whole| self.tape.force_alike(&mut self.terms, whole.low(ty.bits())));
         self.tape.rewind(mark);
         bits
     }

@@ -235,7 +235,7 @@ impl Run<'_> {
 
     pub(super) fn move_to(&mut self, block: Block, next: usize) {
         let state = &mut self.state;
-        (state.block, state.next, state.range) = (block, next, None);
+        (state.block, state.next) = (block, next);
         (state.is_at_start, state.has_moved, state.has_begun) = (true, true, false);
     }
 

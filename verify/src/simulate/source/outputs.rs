@@ -8,56 +8,60 @@ use crate::terms::{Id, Terms, mask};
 
 /// How many terms with one hash are looked at.
 const MAX_CHAIN: usize = 12;
+/// How many of the latest terms count as recent.
+const RECENT: usize = 16;
+
+type Operands = SmallVec<[(Type, Id); 2]>;
 
 pub struct Outputs {
-    /// Each term, and the position of the one before it with the same hash, from 1.
-    terms: Vec<(Id, u32)>,
-    /// By the hash of the low 32 bits of a sample.
-    latest: Vec<u32>,
+    /// Each term, with the one before it in each of its two buckets. Positions count from 1.
+    terms: Vec<(Id, [u32; 2])>,
+    /// The latest term by the low byte of its sample, and after those by a hash of the low 32 bits.
+    buckets: Vec<u32>,
     /// What calls of the run-time libraries gave. Each is a value that the operation may have.
-    computed: FxHashMap<(Op, SmallVec<[(Type, Id); 2]>), Id>,
+    computed: FxHashMap<(Op, Operands), Id>,
 }
 
 impl Outputs {
     pub fn new(instructions: usize) -> Self {
-        let latest = vec![0; (2 * instructions).next_power_of_two()];
-        Self { terms: Vec::new(), latest, computed: FxHashMap::default() }
+        let buckets = vec![0; 256 + (2 * instructions).next_power_of_two()];
+        Self { terms: Vec::new(), buckets, computed: FxHashMap::default() }
     }
 
-    fn bucket(&self, sample: u128) -> usize {
-        (u64::from(sample as u32).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize & (self.latest.len() - 1)
+    fn buckets_of(&self, sample: u128) -> [usize; 2] {
+        let hash = u64::from(sample as u32).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
+        [usize::from(sample as u8), 256 + (hash as usize & (self.buckets.len() - 257))]
     }
 
     pub fn add(&mut self, terms: &Terms, id: Id) {
         if terms.width(id) > 64 {
-            // Lanes.
-            terms
-                .pieces(id)
-                .into_iter()
-                .skip(1)
-                .filter(|&lane| terms.value(lane).is_none())
-                .for_each(|lane| self.add_one(terms, lane));
+            let lanes = terms.pieces(id).into_iter().skip(1);
+            lanes.filter(|&lane| terms.value(lane).is_none()).for_each(|lane| self.add_one(terms, lane));
         }
         self.add_one(terms, id);
     }
 
     fn add_one(&mut self, terms: &Terms, id: Id) {
-        let bucket = self.bucket(terms.sample(id));
-        if self.latest[bucket].checked_sub(1).is_none_or(|last| self.terms[last as usize].0 != id) {
-            self.terms.push((id, self.latest[bucket]));
-            self.latest[bucket] = self.terms.len() as u32;
+        let buckets = self.buckets_of(terms.sample(id));
+        let earlier = buckets.map(|bucket| self.buckets[bucket]);
+        if earlier[0].checked_sub(1).is_none_or(|last| self.terms[last as usize].0 != id) {
+            self.terms.push((id, earlier));
+            buckets.into_iter().for_each(|bucket| self.buckets[bucket] = self.terms.len() as u32);
         }
     }
 
     /// The latest terms whose low bits agree with a term at the sample.
     pub fn like(&self, terms: &Terms, id: Id) -> SmallVec<[Id; 4]> {
         let (width, sample) = (terms.width(id), terms.sample(id));
-        let before =
-            |&at: &u32| Some(if width < 32 { at - 1 } else { self.terms[at as usize - 1].1 }).filter(|&at| at > 0);
-        let first = if width < 32 { self.terms.len() as u32 } else { self.latest[self.bucket(sample)] };
-        let chain = std::iter::successors(Some(first).filter(|&at| at > 0), before).take(MAX_CHAIN);
+        let (kind, position) = (usize::from(width >= 32), |at: u32| (at as usize).checked_sub(1));
+        let first = position(self.buckets[self.buckets_of(sample)[kind]]);
+        let chain = std::iter::successors(first, |&at| position(self.terms[at].1[kind])).take(MAX_CHAIN);
         let agrees = |&other: &Id| terms.width(other) >= width && terms.sample(other) & mask(width) == sample;
-        chain.map(|at| self.terms[at as usize - 1].0).filter(agrees).collect()
+        chain.map(|at| self.terms[at].0).filter(agrees).collect()
+    }
+
+    pub fn is_recent(&self, id: Id) -> bool {
+        self.terms.iter().rev().take(RECENT).any(|output| output.0 == id)
     }
 
     pub fn add_computed(&mut self, op: Op, operands: &[(Type, Id)], result: Id) {

@@ -35,7 +35,7 @@ impl Run<'_> {
     /// The poison of an operation other than `select` and `freeze`.
     pub(super) fn poison_of(&mut self, op: Op, flags: Flags, ty: Type, operands: &[(Type, Scalar)]) -> Poison {
         let is_partial = !flags.is_empty()
-            || matches!(op, Op::FpToSi | Op::FpToUi)
+            || matches!(op, Op::FpToSi | Op::FpToUi | Op::UDiv | Op::SDiv | Op::URem | Op::SRem)
             || matches!(op, Op::Shl | Op::LShr | Op::AShr | Op::UShlSat | Op::SShlSat)
                 && self.terms.value(operands[1].1.bits).is_none_or(|amount| amount >= ty.bits().into());
         let mut inherited = operands.iter().map(|operand| operand.1.poison).filter(|&poison| poison != Poison::NEVER);
@@ -73,7 +73,7 @@ impl Run<'_> {
                 }
             }
             let operands: SmallVec<[_; 3]> = operands.iter().map(|&(ty, operand)| (ty, operand.bits)).collect();
-            let is_poison = self.evaluate(op, flags, ty, &operands, |outcome| outcome.value.poison);
+            let is_poison = self.evaluate(op, flags, ty, &operands, |outcome| outcome.value.poison | outcome.undefined);
             premises.extend((is_poison != Id::FALSE).then(|| self.terms.not(is_poison)));
         }
         next == found.len()

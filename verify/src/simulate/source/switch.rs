@@ -8,7 +8,7 @@ use downright_ir::{Block, Op, Value};
 use rustc_hash::FxHashMap;
 
 use super::{Demand, Ranges};
-use crate::elf::{Fixed, Place};
+use crate::simulate::cells::Spot;
 use crate::simulate::path::Assumption;
 use crate::simulate::{Run, Step, Stop, fail};
 use crate::terms::{Effort, Id, Node, mask};
@@ -133,12 +133,14 @@ impl Run<'_> {
     fn with_value(&mut self, id: Id, part: Id, value: u128) -> Option<Id> {
         let constant = self.terms.constant(self.terms.width(part), value);
         let mut replaced = FxHashMap::from_iter([(part, constant)]);
-        // Narrower parts of a field are taken from what it is a field of.
+        // A sum's summands turn up in other sums, and narrower parts of a field are taken from what it is a field of.
+        let (part, new) = self.terms.solve(part, constant).unwrap_or((part, constant));
+        replaced.insert(part, new);
         if let Node::Apply(Primitive::Extract { low }, [whole, ..]) = self.terms.node(part) {
             let (top, width) = (low + self.terms.width(part), self.terms.width(whole));
             let below = (low > 0).then(|| self.terms.low(whole, low));
             let above = (top < width).then(|| self.terms.extract(whole, top, width - top));
-            let pieces: Vec<Id> = [below, Some(constant), above].into_iter().flatten().collect();
+            let pieces: Vec<Id> = [below, Some(new), above].into_iter().flatten().collect();
             replaced.insert(whole, self.terms.join(&pieces));
         }
         self.terms.substitute(id, &mut replaced, &mut 64)
@@ -147,45 +149,28 @@ impl Run<'_> {
     /// What a load gives, if it is from a jump table for the `switch` that the source waits at.
     pub(in crate::simulate) fn table_entry(&mut self, address: Id, bytes: u32) -> Step<Option<Id>> {
         let symbols = &self.symbols;
-        if bytes != 4 || !self.terms.has_summand(address, |summand| symbols.base(summand).is_some()) {
+        if bytes != 4 || !self.is_at_switch() || !self.terms.has_summand(address, |it| symbols.base(it).is_some()) {
             return Ok(None);
         }
-        // The entry is the distance from the table to its target, in 32 bits; the linker refuses one that needs more.
-        let entry = |this: &mut Self, address: Id| {
-            let place = this.place(address)?;
-            let Fixed::Relative(target) = this.image.read_only(place, bytes)? else { return None };
-            Some((place.base, Place { offset: target.offset - place.offset, ..target }))
-        };
-        let mut entries = BTreeMap::<i64, Vec<(u128, u128)>>::new();
-        let mut found = entry(self, address);
-        if found.is_none() && self.is_at_switch() {
-            let inst = self.next_instruction();
-            let selector = self.scalar(self.function.args(inst)[0])?.bits;
-            let (root, targets) = self.targets(inst, selector);
-            let values: Ranges = targets.values().flat_map(Ranges::iter).collect();
-            match values.count() {
-                0 => return Err(Stop::Excused),
-                count if count > MAX_ENTRIES => return Ok(None),
-                _ => {}
-            }
-            for value in values.values() {
-                let own = self.with_value(address, root, value).and_then(|address| entry(self, address));
-                let is_alike =
-                    |own: &(_, Place)| found.is_none_or(|first| (first.0, first.1.base) == (own.0, own.1.base));
-                let Some(own) = own.filter(is_alike) else { return Ok(None) };
-                entries.entry(own.1.offset).or_default().push((value, value));
-                found = Some(own);
-            }
-            if entries.len() > 1 {
-                let case = |values: Vec<_>| Assumption::Within(root, values.into_iter().collect());
-                return Err(Stop::Split(entries.into_values().map(case).collect()));
-            }
+        let inst = self.next_instruction();
+        let selector = self.scalar(self.function.args(inst)[0])?.bits;
+        let (root, targets) = self.targets(inst, selector);
+        let values: Ranges = targets.values().flat_map(Ranges::iter).collect();
+        if values.count() > MAX_ENTRIES {
+            return Ok(None);
         }
-        Ok(found.map(|(table, target)| {
-            let (target, table) = (self.address(target), self.address(Place { base: table, offset: 0 }));
-            let distance = self.terms.subtract(target, table);
-            self.machine.distances.insert(self.terms.low(distance, 32), distance);
-            self.terms.low(distance, 32)
-        }))
+        let mut entries = BTreeMap::<Id, Vec<(u128, u128)>>::new();
+        for value in values.values() {
+            let spot = self.with_value(address, root, value).map(|address| Spot::at(&mut self.terms, address, bytes));
+            // A table of plain numbers is the source's own, which it reads after the switch.
+            let entry = spot.and_then(|spot| self.read_only(spot)).filter(|&entry| self.terms.value(entry).is_none());
+            let Some(entry) = entry else { return Ok(None) };
+            entries.entry(entry).or_default().push((value, value));
+        }
+        let case = |values: Vec<_>| Assumption::Within(root, values.into_iter().collect());
+        match entries.len() {
+            1 => Ok(entries.into_keys().next()),
+            _ => Err(Stop::Split(entries.into_values().map(case).collect())),
+        }
     }
 }
