@@ -143,6 +143,14 @@ impl Cells {
         self.replace(terms, cell.spot, Some(cell));
     }
 
+    /// Makes the cells that hold the bytes young again.
+    pub fn refresh(&mut self, spot: Spot) {
+        let span = self.span(spot);
+        if self.0[span.clone()].iter().any(|cell| cell.age > 0) {
+            Rc::make_mut(&mut self.0)[span].iter_mut().for_each(|cell| cell.age = 0);
+        }
+    }
+
     pub fn forget(&mut self, terms: &mut Terms, spot: Spot) {
         if !self.overlapping(spot).is_empty() {
             self.replace(terms, spot, None);

@@ -121,6 +121,7 @@ impl Run<'_> {
         let at = induction.current;
         let mut arrivals = std::mem::take(&mut induction.points[at].arrivals);
         arrivals.retain(|&(from, run, _)| induction.points[from].run == run);
+        self.reconcile(&mut arrivals.iter_mut().map(|(.., arrival)| arrival).collect::<Vec<_>>());
         let point = &mut induction.points[at];
         point.arrivals = arrivals;
         let mut arrivals: Vec<&Arrival> = point.arrivals.iter().map(|(.., arrival)| arrival).collect();
@@ -157,7 +158,7 @@ impl Run<'_> {
         let Some(here) = induction.by_offset.get(&self.state.offset) else { return Ok(false) };
         let (from, points) = (induction.current, &induction.points);
         // Each cycle has a step of the machine: without one, only an empty cut leads to another, and not back.
-        let has_stepped = from == 0 || self.state.recent.last() != Some(&None);
+        let has_stepped = from == 0 || self.state.has_stepped;
         let may_follow =
             |&index: &usize| has_stepped || points[from].is_empty && (index > from || !points[index].is_empty);
         let here: SmallVec<[usize; 2]> = here.iter().copied().filter(may_follow).collect();

@@ -308,6 +308,11 @@ impl Guess<'_> {
             return existing;
         }
         let width = self.terms.width(column[0]);
+        // A byte that holds a truth value may be that one bit in the machine.
+        if width == 8 && column.iter().all(|&bits| self.terms.leading_zeros(bits) >= 7) {
+            let bit = self.part(column, 0, 1);
+            self.variable(&bit);
+        }
         let general = match self.low_part(column, false) {
             Some((low, rest)) => {
                 let high = self.variable(&rest);

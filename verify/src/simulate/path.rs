@@ -123,7 +123,7 @@ impl Run<'_> {
                 Ok(())
             }
             Assumption::Takes(block, offset) => {
-                self.state.offset = offset;
+                (self.state.offset, self.state.has_stepped) = (offset, true);
                 self.enter(block)
             }
         }
@@ -133,7 +133,7 @@ impl Run<'_> {
         self.source.steps = 0;
         while !ends(self)? {
             match self.machine_step()? {
-                Flow::To(offset) => self.state.offset = offset,
+                Flow::To(offset) => (self.state.offset, self.state.has_stepped) = (offset, true),
                 Flow::Ended => break,
             }
             self.source.steps = 0;

@@ -171,6 +171,8 @@ pub struct State {
 
     /// The machine's next instruction.
     pub offset: u32,
+    /// Whether the machine has finished an instruction since the last cut.
+    pub has_stepped: bool,
     /// On the tape.
     pub flags: Option<[Term; 5]>,
     /// Top last.
@@ -207,6 +209,7 @@ impl Default for State {
         Self {
             lasting: Lasting::default(),
             offset: 0,
+            has_stepped: false,
             flags: None,
             x87: Vec::new(),
             faults: SmallVec::new(),

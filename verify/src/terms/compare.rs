@@ -8,12 +8,6 @@ use super::{Id, Node, Terms, mask, signed};
 
 impl Terms {
     pub fn equals(&mut self, a: Id, b: Id) -> Id {
-        let equal = self.equal_values(a, b);
-        self.equalities.insert(equal, [a, b]);
-        equal
-    }
-
-    fn equal_values(&mut self, a: Id, b: Id) -> Id {
         let width = self.width(a);
         match width {
             _ if a == b => return Id::TRUE,
@@ -46,10 +40,10 @@ impl Terms {
             (Node::Apply(Concat, _), _) if constant.is_some() || self.applied(Concat, b).is_some() => {
                 self.equal_rows(a, b)
             }
-            (Node::Apply(Xor, [x, y, _]), Some(0)) => Some(self.equal_values(x, y)),
+            (Node::Apply(Xor, [x, y, _]), Some(0)) => Some(self.equals(x, y)),
             (Node::Apply(Or, [x, y, _]), Some(0)) if self.depth < 8 => {
                 self.depth += 1;
-                let (x, y) = (self.equal_values(x, b), self.equal_values(y, b));
+                let (x, y) = (self.equals(x, b), self.equals(y, b));
                 self.depth -= 1;
                 Some(self.and(x, y))
             }
@@ -96,7 +90,7 @@ impl Terms {
             kept if kept == ends.len() => None,
             _ => {
                 let (left, right) = (self.join(&left), self.join(&right));
-                Some(self.equal_values(left, right))
+                Some(self.equals(left, right))
             }
         }
     }
@@ -119,12 +113,12 @@ impl Terms {
                 return self.not(at_most);
             }
             (_, Some(value)) if value == greatest => {
-                let equal = self.equal_values(a, b);
+                let equal = self.equals(a, b);
                 return self.not(equal);
             }
             (_, Some(value)) if value == least + 1 => {
                 let least = self.constant(width, least);
-                return self.equal_values(a, least);
+                return self.equals(a, least);
             }
             (_, Some(value)) if value == least ^ 1 << (width - 1) => {
                 let sign = self.sign(a);
@@ -164,20 +158,5 @@ impl Terms {
             }
             _ => 0,
         }
-    }
-
-    /// "Not less, and not equal" as "greater", which is how flags say it.
-    pub(super) fn strict_order(&mut self, not_less: Id, differs: Id) -> Option<Id> {
-        if self.depth > 0 {
-            return None;
-        }
-        let (less, equal) = (self.not(not_less), self.not(differs));
-        let [a, b] = *self.equalities.get(&equal)?;
-        self.depth += 1;
-        let mut orders = [(Ult, a, b), (Slt, a, b), (Ult, b, a), (Slt, b, a)].into_iter();
-        let found = orders.find(|&(order, x, y)| self.less(order, x, y) == less);
-        let greater = found.map(|(order, x, y)| self.less(order, y, x));
-        self.depth -= 1;
-        greater
     }
 }

@@ -62,7 +62,6 @@ impl Terms {
                 let neither = self.and(a, b);
                 self.not(neither)
             }
-            (And, ..) if width == 1 => return self.strict_order(a, b),
             (Xor, Node::Apply(Not, [inner, ..]), _) => {
                 let differs = self.bitwise(Xor, inner, b);
                 self.not(differs)

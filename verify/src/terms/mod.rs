@@ -63,8 +63,6 @@ pub struct Terms {
     ids: FxHashMap<(u32, Node), Id>,
     /// The parts of operations that have been worked out, by their lowest bit and their width.
     parts: FxHashMap<(Id, u32, u32), Id>,
-    /// For the result of a test for equality, what was compared.
-    equalities: FxHashMap<Id, [Id; 2]>,
     /// The latest choice that was made under each condition, at each width.
     choices: FxHashMap<(Id, u32), Id>,
     /// How deep narrowing has gone into a term.
@@ -88,7 +86,6 @@ impl Default for Terms {
             entries: Vec::new(),
             ids: FxHashMap::default(),
             parts: FxHashMap::default(),
-            equalities: FxHashMap::default(),
             choices: FxHashMap::default(),
             depth: 0,
             concrete: Concrete::new(),

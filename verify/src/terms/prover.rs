@@ -29,7 +29,7 @@ const REACHES: [Reach; 5] = [
 ];
 
 /// How far below its top a premise must meet the claim to be worth stating.
-const PREMISE_LEVELS: u32 = 5;
+const PREMISE_LEVELS: u32 = 18;
 
 /// Z3's steps for one way to put a query, with the full effort and with less.
 const BUDGET: u32 = 4_000_000;

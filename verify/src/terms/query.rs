@@ -43,6 +43,11 @@ struct Visit {
     position: Option<Id>,
 }
 
+/// Whether a term does more than rearrange bits.
+fn is_step(terms: &Terms, id: Id) -> bool {
+    !matches!(terms.node(id), Node::Apply(Primitive::Concat | Primitive::Extract { .. }, _))
+}
+
 /// The terms that a query holds.
 pub struct Extent(FxHashMap<Id, Visit>);
 
@@ -71,8 +76,7 @@ impl Extent {
             };
             if is_open && count < reach.nodes {
                 visits.insert(id, Visit { is_open, ..visit });
-                // Rearranging bits is no step.
-                let is_step = !matches!(terms.node(id), Node::Apply(Primitive::Concat | Primitive::Extract { .. }, _));
+                let is_step = is_step(terms, id);
                 let shared_depth = visit.shared_depth + u32::from(is_shared && is_step);
                 let below = Visit { depth: visit.depth + u32::from(is_step), shared_depth, ..visit };
                 terms.operands(id).for_each(|operand| reached(&mut visits, &mut pending, operand, below));
@@ -81,11 +85,14 @@ impl Extent {
         Self(visits)
     }
 
-    /// Whether a term speaks of something in here, within a few levels.
+    /// Whether a term speaks of something in here, within a few levels. A step counts as three.
     pub fn is_touched_by(&self, terms: &Terms, id: Id, levels: u32) -> bool {
         terms.value(id).is_none()
             && (self.0.contains_key(&id)
-                || levels > 0 && terms.operands(id).any(|operand| self.is_touched_by(terms, operand, levels - 1)))
+                || levels > 0
+                    && terms.operands(id).any(|operand| {
+                        self.is_touched_by(terms, operand, levels - if is_step(terms, id) { 3.min(levels) } else { 1 })
+                    }))
     }
 
     /// The query, and the term behind each of its unknowns.

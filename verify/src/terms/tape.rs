@@ -15,17 +15,24 @@ enum Step {
     Apply(Primitive, u8, [u32; 3]),
 }
 
+#[derive(Clone, Copy)]
+struct Note {
+    width: u32,
+    step: Step,
+    /// Set once it has been asked for.
+    id: Option<Id>,
+}
+
 #[derive(Default)]
 pub struct Tape {
-    /// Each with its width.
-    steps: RefCell<Vec<(u32, Step)>>,
+    steps: RefCell<Vec<Note>>,
 }
 
 impl Tape {
     #[inline]
     fn push(&self, width: u32, step: Step) -> Term {
         let mut steps = self.steps.borrow_mut();
-        steps.push((width, step));
+        steps.push(Note { width, step, id: None });
         Term { width, raw: steps.len() as u128 - 1 }
     }
 
@@ -55,33 +62,63 @@ impl Tape {
     }
 }
 
-fn force(steps: &mut [(u32, Step)], terms: &mut Terms, index: u32, alike: bool) -> Id {
-    let id = match steps[index as usize] {
-        (_, Step::Known(id)) => return id,
-        (width, Step::Constant([low, high])) => terms.constant(width, u128::from(high) << 64 | u128::from(low)),
-        (width, Step::Choice) => terms.atom(width),
-        (width, Step::Apply(primitive, count, operands)) => {
-            let first = force(steps, terms, operands[0], alike);
+fn force(notes: &mut [Note], terms: &mut Terms, index: u32, alike: bool) -> Id {
+    let Note { width, step, id } = notes[index as usize];
+    let id = match (id, step) {
+        (Some(id), _) | (_, Step::Known(id)) => return id,
+        (_, Step::Constant([low, high])) => terms.constant(width, u128::from(high) << 64 | u128::from(low)),
+        (_, Step::Choice) => terms.atom(width),
+        (_, Step::Apply(primitive, count, operands)) => {
+            let first = force(notes, terms, operands[0], alike);
             match (primitive, first) {
-                (Primitive::Select, Id::TRUE) => force(steps, terms, operands[1], alike),
-                (Primitive::Select, Id::FALSE) => force(steps, terms, operands[2], alike),
+                (Primitive::Select, Id::TRUE) => force(notes, terms, operands[1], alike),
+                (Primitive::Select, Id::FALSE) => force(notes, terms, operands[2], alike),
+                (Primitive::Or | Primitive::And, _)
+                    if width == 1
+                        && let Some(order) =
+                            order_with_equality(notes, terms, primitive, first, operands[1], alike) =>
+                {
+                    order
+                }
                 _ => {
-                    if let (Primitive::Select, step @ (_, Step::Choice)) = (primitive, &mut steps[operands[1] as usize])
+                    if let (Primitive::Select, Note { step: Step::Choice, id: id @ None, .. }) =
+                        (primitive, &mut notes[operands[1] as usize])
                     {
                         let last = terms.choices.get(&(first, width)).copied().filter(|_| alike);
-                        let choice = last.unwrap_or_else(|| terms.atom(width));
+                        let choice = *id.insert(last.unwrap_or_else(|| terms.atom(width)));
                         terms.choices.insert((first, width), choice);
-                        step.1 = Step::Known(choice);
                     }
                     let mut ids = [first; 3];
-                    (1..count.into()).for_each(|at| ids[at] = force(steps, terms, operands[at], alike));
+                    (1..count.into()).for_each(|at| ids[at] = force(notes, terms, operands[at], alike));
                     terms.apply(primitive, width, &ids[..count.into()])
                 }
             }
         }
     };
-    steps[index as usize].1 = Step::Known(id);
-    id
+    *notes[index as usize].id.insert(id)
+}
+
+/// "Less or equal" and "not less and not equal", which is how flags say it, each as one comparison. Only the tape
+/// still shows what the test for equality compared.
+fn order_with_equality(
+    notes: &mut [Note],
+    terms: &mut Terms,
+    op: Primitive,
+    first: Id,
+    second: u32,
+    alike: bool,
+) -> Option<Id> {
+    let equality = match (op, notes[second as usize].step) {
+        (Primitive::And, Step::Apply(Primitive::Not, _, [inner, ..])) => inner,
+        (Primitive::Or, _) => second,
+        _ => return None,
+    };
+    let Step::Apply(Primitive::Eq, _, [a, b, _]) = notes[equality as usize].step else { return None };
+    let [a, b] = [a, b].map(|operand| force(notes, terms, operand, alike));
+    let less = if op == Primitive::Or { first } else { terms.not(first) };
+    let order = [Primitive::Ult, Primitive::Slt].into_iter().find(|&order| terms.less(order, a, b) == less)?;
+    let greater = terms.less(order, b, a);
+    Some(if op == Primitive::Or { terms.not(greater) } else { greater })
 }
 
 impl Domain for Tape {

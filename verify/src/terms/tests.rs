@@ -5,7 +5,7 @@ use fastrand::Rng;
 use quickcheck::{Gen, QuickCheck};
 use rustc_hash::FxHashMap;
 
-use super::{Effort, Id, Normalised, Prover, Terms, mask};
+use super::{Effort, Id, Prover, Tape, Terms, mask};
 use crate::solver::edgy;
 
 const WIDTHS: [u32; 9] = [1, 3, 8, 16, 32, 32, 64, 64, 128];
@@ -63,11 +63,10 @@ fn build<'d>(seed: u64, inputs: &[Bits<'d>]) -> Vec<Bits<'d>> {
 }
 
 fn normal_forms_keep_values(seed: u64) -> bool {
-    let normalised = Normalised::default();
-    let atoms: Vec<Id> = (0..INPUTS as u8).map(|index| normalised.0.borrow_mut().aligned_atom(64, 2 * index)).collect();
-    let inputs: Vec<Bits> = atoms.iter().map(|&atom| Bits::new(&normalised, normalised.term(atom))).collect();
-    let built: Vec<Id> = build(seed, &inputs).iter().map(|bits| Normalised::id(bits.term)).collect();
-    let (terms, mut random) = (normalised.0.into_inner(), Rng::with_seed(!seed));
+    let (mut terms, tape, mut random) = (Terms::default(), Tape::default(), Rng::with_seed(!seed));
+    let atoms: Vec<Id> = (0..INPUTS as u8).map(|index| terms.aligned_atom(64, 2 * index)).collect();
+    let inputs: Vec<Bits> = atoms.iter().map(|&atom| tape.lift(&terms, atom)).collect();
+    let built: Vec<Id> = build(seed, &inputs).into_iter().map(|bits| tape.force(&mut terms, bits)).collect();
     (0..6).all(|_| {
         let concrete: &dyn Domain = &Concrete::new();
         let inputs: Vec<Bits> = (0..INPUTS).map(|at| concrete.int(64, edgy(&mut random, 64, 0) << (2 * at))).collect();

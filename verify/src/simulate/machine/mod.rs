@@ -293,7 +293,7 @@ impl<'r> Run<'r> {
         }
         let alike = own.map_or([Id::TRUE; 2], |own| [own, self.terms.not(own)]);
         self.state.splits = 0;
-        let state = State { offset: taken, ..self.state.clone() };
+        let state = State { offset: taken, has_stepped: true, ..self.state.clone() };
         self.branch_off(state, Assumption::Holds([condition, alike[0]]));
         self.paths.depth += 1;
         [opposite, alike[1]].into_iter().try_for_each(|fact| self.assume(fact))?;

@@ -1,5 +1,4 @@
-//! The source's operations on values. Where several terms would do for a result, it takes the machine's, so that what
-//! is built on it is the same on both sides.
+//! The source's operations on values.
 
 use downright_ir::semantics::{self, Bits, Outcome};
 use downright_ir::{Effects, Flags, Op, Shape, Type, Value};
@@ -8,7 +7,7 @@ use smallvec::SmallVec;
 use super::{Poison, Scalars};
 use crate::simulate::state::{Object, Scalar};
 use crate::simulate::{Run, Step, fail};
-use crate::terms::{Effort, Id, Node, mask};
+use crate::terms::Id;
 
 impl Run<'_> {
     /// One part of an operation's meaning, on operands that are not poison. Each choice is a new unknown.
@@ -147,11 +146,8 @@ impl Run<'_> {
             object = Object::Escaped;
         }
         self.state.is_exact &= if_true.poison == Poison::NEVER && if_false.poison == Poison::NEVER;
-        Scalar {
-            bits: self.terms.select(condition.bits, if_true.bits, if_false.bits),
-            poison: condition.poison,
-            object,
-        }
+        let bits = self.by_limbs([if_true.bits, if_false.bits], |this, [a, b]| this.terms.select(condition.bits, a, b));
+        Scalar { bits, poison: condition.poison, object }
     }
 
     fn operation(&mut self, op: Op, flags: Flags, ty: Type, operands: &[(Type, Scalar)]) -> Step<Scalar> {
@@ -211,93 +207,5 @@ impl Run<'_> {
             self.assume(is_canonical)?;
         }
         Ok(())
-    }
-
-    /// Whether the machine has computed these bits.
-    pub(super) fn is_output(&mut self, bits: Id) -> bool {
-        let bits = match self.terms.width(bits) {
-            1 | 129.. => return false,
-            128 if self.terms.pieces(bits).len() > 1
-                || self.terms.node(bits) != Node::Atom && !self.is_whole_output(bits) =>
-            {
-                self.terms.extract(bits, 64, 64)
-            }
-            _ => bits,
-        };
-        self.is_whole_output(bits)
-    }
-
-    fn is_whole_output(&mut self, bits: Id) -> bool {
-        let width = self.terms.width(bits);
-        self.source.outputs.like(&self.terms, bits).into_iter().any(|output| self.terms.low(output, width) == bits)
-    }
-
-    /// The value with the machine's term for it, if the machine has another that is shown to be the same.
-    fn adopt_output(&mut self, value: Scalar, operands: &[(Type, Scalar)]) -> Scalar {
-        let width = self.terms.width(value.bits);
-        if !(8..=64).contains(&width) || self.terms.value(value.bits).is_some() {
-            return value;
-        }
-        let mut candidates = self.source.outputs.like(&self.terms, value.bits);
-        // A sample with few bits says little.
-        if self.terms.sample(value.bits).count_ones() < 6 || width == 8 {
-            candidates.retain(|&mut it| self.source.outputs.is_recent(it) || self.terms.low(it, width) == value.bits);
-        }
-        candidates.iter_mut().for_each(|candidate| *candidate = self.terms.low(*candidate, width));
-        if candidates.contains(&value.bits) {
-            return value;
-        }
-        candidates.retain(|&mut candidate| {
-            matches!(self.terms.node(candidate), Node::Apply(..))
-                && operands.iter().all(|operand| operand.1.bits != candidate)
-        });
-        self.adopt(value, candidates.into_iter().take(2))
-    }
-
-    fn adopt(&mut self, value: Scalar, mut candidates: impl Iterator<Item = Id>) -> Scalar {
-        let bits = candidates.find(|&candidate| self.is_refined(value, candidate, Effort::Guess));
-        Scalar { bits: bits.unwrap_or(value.bits), ..value }
-    }
-
-    /// Gives the block's phis and the promoted locals the terms that the machine holds for them, where those differ.
-    pub(in crate::simulate) fn adopt_held_values(&mut self) -> Step {
-        for &phi in self.function.phis(self.state.block) {
-            let old = self.operand(phi)?;
-            let new: Scalars = old.iter().map(|&scalar| self.adopt_held(scalar)).collect();
-            if new != old {
-                self.source.values.set(phi, &new);
-            }
-        }
-        for cell in self.state.lasting.promoted.clone().all() {
-            let value = self.adopt_held(cell.value);
-            if value != cell.value {
-                self.state.lasting.promoted.write(&mut self.terms, crate::simulate::cells::Cell { value, ..*cell });
-            }
-        }
-        Ok(())
-    }
-
-    fn adopt_held(&mut self, value: Scalar) -> Scalar {
-        let (width, sample) = (self.terms.width(value.bits), self.terms.sample(value.bits));
-        if value.bits < self.paths.first_term || width > 64 || !matches!(self.terms.node(value.bits), Node::Apply(..)) {
-            return value;
-        }
-        let lasting = &self.state.lasting;
-        let held = lasting
-            .registers
-            .iter()
-            .map(|(_, bits)| bits)
-            .chain(lasting.slots.all().iter().map(|cell| cell.value.bits));
-        let mut candidates: SmallVec<[Id; 8]> = held
-            .filter(|&bits| self.terms.width(bits) >= width && self.terms.sample(bits) & mask(width) == sample)
-            .collect();
-        candidates.iter_mut().for_each(|candidate| *candidate = self.terms.low(*candidate, width));
-        if candidates.contains(&value.bits) {
-            return value;
-        }
-        // The newest is the likeliest.
-        candidates.sort_unstable_by_key(|&candidate| std::cmp::Reverse(candidate));
-        candidates.dedup();
-        self.adopt(value, candidates.into_iter().take(3))
     }
 }

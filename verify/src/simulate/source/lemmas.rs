@@ -3,6 +3,7 @@
 
 use std::ops::ControlFlow;
 
+use downright_ir::padding::LIMB_BITS;
 use downright_ir::semantics::{self, Bits, Domain};
 use downright_ir::{Access, Effects, Flags, Op, Shape, Type};
 use downright_isa::{Field, Input, Memory, MemoryAccess, Region, State};
@@ -92,6 +93,12 @@ impl<'r> Run<'r> {
         let (all_constant, last_is_constant) = ((0..operands.len()).all(is_constant), is_constant(operands.len() - 1));
         let is_wide = operands[0].0 == Type::I128;
         let is_plain = match op {
+            And | Or | Xor if ty.bits() > LIMB_BITS => {
+                return self.by_limbs([operands[0].1, operands[1].1], |this, [a, b]| {
+                    let limb = Type::int(this.terms.width(a));
+                    this.plain_meaning(op, limb, &[(limb, a), (limb, b)])
+                });
+            }
             Or if flags.contains(Flags::DISJOINT) => return self.disjoint_or(ty, operands),
             And | Or | Xor | Trunc | ZExt | SExt | PtrToInt | IntToPtr | PtrAdd | Select | Bitcast | Bswap => true,
             Concat | Low | High | Pack | FNeg | FAbs | CopySign => true,
@@ -150,6 +157,17 @@ impl<'r> Run<'r> {
             (None, Some(constant)) => self.terms.constant(ty.bits(), constant),
             (None, None) => first.unwrap_or_else(|| self.plain_meaning(op, ty, operands)),
         }
+    }
+
+    /// An operation on each bit of two wide values, done a limb at a time as the machine does it.
+    pub(super) fn by_limbs(&mut self, operands: [Id; 2], limb: impl Fn(&mut Self, [Id; 2]) -> Id) -> Id {
+        let width = self.terms.width(operands[0]);
+        let part = |low: u32| {
+            let parts = operands.map(|operand| self.terms.extract(operand, low, (width - low).min(LIMB_BITS)));
+            limb(self, parts)
+        };
+        let limbs: SmallVec<[Id; 2]> = (0..width).step_by(LIMB_BITS as usize).map(part).collect();
+        self.terms.join(&limbs)
     }
 
     /// Bits that do not overlap may be added instead, as an address would have it.

@@ -96,8 +96,10 @@ impl Run<'_> {
                 || !matches!(pointer.object, Object::Local(_) | Object::Variable(_))
                 || self.may_hold_anything(pointer.object);
             let value = value.unwrap_or_else(|| self.terms.atom(8 * part.bytes).into());
-            if access.is_plain() {
-                self.remember(part, value, pointer);
+            match known {
+                Some(_) => self.state.lasting.known.refresh(part),
+                None if access.is_plain() => self.remember(part, value, pointer),
+                None => {}
             }
             self.state.reads.push(self.touch(part, value, pointer, position(part), access));
             parts.push((position(part), value));

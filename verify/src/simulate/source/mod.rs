@@ -1,5 +1,6 @@
 //! Runs the source, one instruction at a time, as far as the machine makes it necessary.
 
+mod adoption;
 mod compute;
 mod effects;
 mod intrinsics;
