@@ -14,9 +14,11 @@ mod mir;
 mod object;
 mod order;
 mod pipeline;
+mod polish;
 mod prepare;
 mod select;
 mod target;
+mod traits;
 mod x86_64;
 
 pub use compiled::{Compiled, Covered, Exceptions, Referent, Unwind};

@@ -44,6 +44,8 @@ pub(crate) struct Mir {
     /// Whether some value fills more than 64 bits of a vector register.
     pub has_wide_values: bool,
     pub assembly: Vec<Site>,
+    /// The operands of the instructions for each volatile or atomic access, in order.
+    pub ordered: Vec<Range<u32>>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -70,7 +72,7 @@ pub(crate) struct MirInst {
 }
 
 /// The comments list the operands.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
     /// Those of the form.
     Machine {
@@ -127,11 +129,13 @@ pub(crate) enum Kind {
 /// The format of each result on the x87 stack, from the top.
 pub(crate) type X87Results = [Option<FloatFormat>; 2];
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct CallKind {
     pub call: Call,
     pub x87_results: X87Results,
     pub returns_twice: bool,
+    /// Whether it may share its code with another call.
+    pub mergeable: bool,
 }
 
 impl Kind {
@@ -286,6 +290,12 @@ impl Mir {
         for index in indices(&inst.operands) {
             self.operands[index].clone().for_each_reg(|reg| visit(*reg, self.roles[index]));
         }
+    }
+
+    /// Whether it is part of a volatile or atomic access, which must keep its width.
+    pub fn is_ordered(&self, inst: &MirInst) -> bool {
+        let at = self.ordered.partition_point(|operands| operands.end <= inst.operands.start);
+        self.ordered.get(at).is_some_and(|operands| operands.contains(&inst.operands.start))
     }
 
     pub fn block_insts(&self, label: Label) -> &[MirInst] {

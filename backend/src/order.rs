@@ -2,12 +2,15 @@
 
 use std::collections::BinaryHeap;
 
-use downright_ir::cfg::{Cfg, Dominators, Loops};
+use downright_ir::cfg::{Cfg, Dominators, Loop, Loops};
 use downright_ir::{Attribute, Block, Function, Module, Op, SecondaryMap};
 use smallvec::SmallVec;
 
-/// How many times a loop is taken to run.
-const TRIPS: f32 = 16.0;
+/// How many times a loop with one exit is taken to run, and the most that any is.
+const TRIPS: f32 = 10.0;
+const MAX_TRIPS: f32 = 1024.0;
+/// Loops deeper than this count as running once.
+const MAX_DEPTH: u32 = 32;
 /// An edge with a smaller share of its block's runs is cold.
 const COLD_SHARE: f32 = 1.0 / 128.0;
 
@@ -33,10 +36,11 @@ impl Order {
     pub fn new(module: &Module, function: &Function, careful: bool) -> Self {
         let cfg = Cfg::new(function);
         let mut order = Self { blocks: Vec::new(), estimates: SecondaryMap::with_capacity(function.blocks.len()), cfg };
-        if careful && function.blocks.len() > 1 {
-            order.estimate(module, function);
-        }
-        order.arrange(function);
+        let loops = (careful && function.blocks.len() > 1)
+            .then(|| Loops::new(function, &order.cfg, &Dominators::new(function, &order.cfg)));
+        loops.iter().for_each(|loops| order.estimate(module, function, loops));
+        order.arrange(function, loops.as_ref());
+        loops.iter().for_each(|loops| order.count_runs(function, loops));
         order
     }
 
@@ -44,8 +48,7 @@ impl Order {
         self.cfg.position(from) < self.cfg.position(to)
     }
 
-    fn estimate(&mut self, module: &Module, function: &Function) {
-        let loops = Loops::new(function, &self.cfg, &Dominators::new(function, &self.cfg));
+    fn estimate(&mut self, module: &Module, function: &Function, loops: &Loops) {
         let mut doomed = SecondaryMap::<Block, bool>::with_capacity(function.blocks.len());
         for &block in self.cfg.reverse_postorder().iter().rev() {
             let data = &function.blocks[block];
@@ -59,26 +62,61 @@ impl Order {
         }
 
         let mut warm = SecondaryMap::<Block, bool>::with_capacity(function.blocks.len());
-        (self.estimates[Block::ENTRY].frequency, warm[Block::ENTRY]) = (1.0, true);
+        warm[Block::ENTRY] = true;
         for &block in self.cfg.reverse_postorder() {
-            let shares = shares(function, &loops, &doomed, block);
-            let is_header = loops.innermost(block).is_some_and(|inner| loops.header(inner) == block);
-            let frequency = (self.estimates[block].frequency * if is_header { TRIPS } else { 1.0 }).clamp(1e-9, 1e12);
+            let shares = shares(function, loops, &doomed, block);
             for (&next, &share) in function.blocks[block].successors.iter().zip(&shares) {
                 if self.is_forward(block, next) {
                     // All that enters a loop leaves it, so the exits of a large one must not starve what follows.
                     let leaves = loops.depth(next) < loops.depth(block) && !doomed[next];
-                    self.estimates[next].frequency += frequency * share;
                     warm[next] |= warm[block] && (share * shares.len() as f32 > COLD_SHARE || leaves);
                 }
             }
             let loop_depth = loops.depth(block).min(u8::MAX.into()) as u8;
-            self.estimates[block] = Estimate { frequency, cold: !warm[block], loop_depth, shares };
+            self.estimates[block] = Estimate { frequency: 0.0, cold: !warm[block], loop_depth, shares };
+        }
+    }
+
+    /// Lets each loop's header run once, and when the loop ends scales it so that as much leaves as entered.
+    fn count_runs(&mut self, function: &Function, loops: &Loops) {
+        let mut open = vec![OpenLoop { inner: None, entries: 1.0, exits: Vec::new() }];
+        let mut scales = SecondaryMap::<Block, f32>::with_default(1.0);
+        self.estimates[Block::ENTRY].frequency = 1.0;
+        for &block in &self.blocks {
+            while let Some(done) = open.pop_if(|last| last.inner.is_some_and(|inner| !loops.contains(inner, block))) {
+                let leaving: f32 = done.exits.iter().map(|&(_, runs)| runs).sum();
+                let (scale, around) = (done.entries / leaving.max(1.0 / MAX_TRIPS), open.len() - 1);
+                done.inner.into_iter().for_each(|inner| scales[loops.header(inner)] = scale);
+                for (next, runs) in done.exits {
+                    open[around].flow(loops, &mut self.estimates, next, runs * scale);
+                }
+            }
+            if is_header(loops, block) && loops.depth(block) <= MAX_DEPTH {
+                let entries = std::mem::replace(&mut self.estimates[block].frequency, 1.0);
+                open.push(OpenLoop { inner: loops.innermost(block), entries, exits: Vec::new() });
+            }
+            let current = open.len() - 1;
+            for (index, &next) in function.blocks[block].successors.iter().enumerate() {
+                let runs = self.estimates[block].frequency * self.estimates[block].shares[index];
+                open[current].flow(loops, &mut self.estimates, next, runs);
+            }
+        }
+        // The loops that are still open never end.
+        for OpenLoop { inner, entries, .. } in open {
+            inner.into_iter().for_each(|inner| scales[loops.header(inner)] = entries * TRIPS);
+        }
+        for inner in loops.iter().rev() {
+            scales[loops.header(inner)] *= loops.parent(inner).map_or(1.0, |outer| scales[loops.header(outer)]);
+            scales[loops.header(inner)] = scales[loops.header(inner)].min(1e12);
+        }
+        for &block in &self.blocks {
+            let scale = loops.innermost(block).map_or(1.0, |inner| scales[loops.header(inner)]);
+            self.estimates[block].frequency = (self.estimates[block].frequency * scale).clamp(1e-9, 1e12);
         }
     }
 
     /// A topological order that goes on with the likeliest successor that is ready.
-    fn arrange(&mut self, function: &Function) {
+    fn arrange(&mut self, function: &Function, loops: Option<&Loops>) {
         let mut waiting = SecondaryMap::<Block, u32>::with_capacity(function.blocks.len());
         for &block in self.cfg.reverse_postorder() {
             waiting[block] =
@@ -92,7 +130,8 @@ impl Order {
                 if self.is_forward(block, next) && last_from[next].replace(block) != Some(block) {
                     waiting[next] -= 1;
                     if waiting[next] == 0 {
-                        let loop_depth = self.estimates[next].loop_depth;
+                        // A header waits its turn among the blocks around its loop.
+                        let loop_depth = loops.map_or(0, |loops| loops.depth(next) - u32::from(is_header(loops, next)));
                         let share = self.estimates[block].shares.get(index).map_or(0, |share| share.to_bits());
                         ready.push((loop_depth, self.blocks.len(), share, std::cmp::Reverse(next)));
                     }
@@ -100,6 +139,29 @@ impl Order {
             }
         }
     }
+}
+
+/// A loop whose blocks are being counted, or the function itself.
+struct OpenLoop {
+    inner: Option<Loop>,
+    /// How often it is entered, for each run of the header around it.
+    entries: f32,
+    /// Where control leaves it for, and how often for each run of its header.
+    exits: Vec<(Block, f32)>,
+}
+
+impl OpenLoop {
+    fn flow(&mut self, loops: &Loops, estimates: &mut SecondaryMap<Block, Estimate>, to: Block, runs: f32) {
+        match self.inner {
+            Some(inner) if !loops.contains(inner, to) => self.exits.push((to, runs)),
+            Some(inner) if loops.header(inner) == to => {}
+            _ => estimates[to].frequency += runs,
+        }
+    }
+}
+
+fn is_header(loops: &Loops, block: Block) -> bool {
+    loops.innermost(block).is_some_and(|inner| loops.header(inner) == block)
 }
 
 fn shares(function: &Function, loops: &Loops, doomed: &SecondaryMap<Block, bool>, block: Block) -> SmallVec<[f32; 2]> {

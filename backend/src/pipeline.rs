@@ -8,7 +8,7 @@ use crate::emit::{Emitter, Names};
 use crate::frame::{self, FrameLayout};
 use crate::hints::{Outline, Pending};
 use crate::linear::{self, Linear};
-use crate::{Emitted, Exceptions, Hardening, allocate, prepare, select, target};
+use crate::{Emitted, Exceptions, Hardening, allocate, polish, prepare, select, target};
 
 #[derive(Clone, Copy)]
 pub struct Options<'r> {
@@ -54,6 +54,9 @@ fn run(
     let frame = frame::plan(&mir, &prepared, attributes, hardening);
     allocate::allocate(&mut mir, options.target, frame.frame_pointer, options.optimise);
     let layout = FrameLayout::new(frame, &mir, isa.registers(), sequences, module.globals[function.id].line)?;
+    if options.optimise {
+        polish::polish(&mut mir, &layout, options.target);
+    }
     let names = Names { module, function: function.id, isa, rules: options.rules };
     let linear = Linear::new(&mir, options.optimise, small);
     let shown = (listing == Some(Listing::Linear)).then(|| linear::display(&mir, &linear, &layout.frame, &names));

@@ -1,7 +1,7 @@
 //! What each target writes by hand: moves, frames, calls and jumps. All that computes a value comes from rules.
 
 use downright_ir::{Align, AttributeSet, FloatFormat, Module, Signature, TlsModel};
-use downright_isa::{Address, AddressMode, Code, FormId, Inst, Operand, Reg, SymbolId, Target};
+use downright_isa::{Address, AddressMode, Bank, Code, FormId, Inst, Operand, Reg, SymbolId, Target};
 
 use crate::Hardening;
 use crate::emit::Assembler;
@@ -47,7 +47,7 @@ pub(crate) struct Bases {
     pub stack_arguments: Address,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Call {
     /// A jump in place of a call. The epilogue has run.
     pub tail: bool,
@@ -69,7 +69,7 @@ pub(crate) enum Arrival {
     Jump,
 }
 
-/// What the allocator may do with instructions. Each list has the names of forms, or their first words.
+/// What may be done with instructions after selection. Each list has the names of forms, or their first words.
 #[derive(Default)]
 pub(crate) struct Liberties {
     /// Names whose forms, given neither registers nor memory to read, keep the flags and always give the same.
@@ -80,6 +80,22 @@ pub(crate) struct Liberties {
     pub commutative: &'static [&'static str],
     /// First words of forms that do the same with a register as their namesakes do with its bytes in memory.
     pub foldable: &'static [&'static str],
+    /// First words, by what the forms do with the flags: see [`Flags`](crate::traits::Flags).
+    pub keep_flags: &'static [&'static str],
+    pub compare: &'static [&'static str],
+    pub describe_result: &'static [&'static str],
+    /// The conditions that ask only about the sign, or about zero.
+    pub result_conditions: &'static [&'static str],
+}
+
+/// Two accesses of one size that one instruction can make.
+pub(crate) struct Pairing {
+    pub bank: Bank,
+    pub bytes: i32,
+    /// Each is a load, then a store. A pair takes the register for the lower address first.
+    pub singles: [FormId; 2],
+    pub pairs: [FormId; 2],
+    pub mode: &'static AddressMode,
 }
 
 /// All registers are physical. Unless a method says otherwise it leaves every allocatable register but its outputs
@@ -102,6 +118,10 @@ pub(crate) trait Sequences: Sync {
     }
 
     fn liberties(&self) -> Liberties;
+
+    fn pairings(&self) -> &[Pairing] {
+        &[]
+    }
 
     /// An equal address that `mode` admits, for an address in the frame that it admitted before the slot's offset was
     /// added and its base became the stack or frame pointer. Called for every such operand, so the usual case is quick.

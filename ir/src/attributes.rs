@@ -44,6 +44,7 @@ bitflags::bitflags! {
         const NOCF_CHECK = 1 << 30;
         const STRICTFP = 1 << 31;
         const ELEMENTTYPE = 1 << 32;
+        const NOMERGE = 1 << 33;
     }
 
     /// What a function, or a function through one parameter, may do to memory: `memory(...)`, `readonly` and the like.

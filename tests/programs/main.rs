@@ -5,6 +5,7 @@ mod command_line;
 mod constraints;
 mod large;
 mod listing;
+mod pressure;
 mod signatures;
 mod tools;
 
@@ -17,6 +18,7 @@ fn main() {
         constraints::trials(),
         large::trials(),
         listing::trials(),
+        pressure::trials(),
         signatures::trials(),
     ];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit();

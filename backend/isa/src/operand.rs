@@ -59,7 +59,7 @@ impl Reg {
 }
 
 /// A condition on the flags, as the target encodes it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Cond(pub u8);
 
 impl Cond {
@@ -76,10 +76,10 @@ impl Cond {
 pub struct SymbolId(pub u32);
 
 /// A part of the frame whose offset is not known until after register allocation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Slot(pub u32);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Base {
     None,
     Reg(Reg),
@@ -89,7 +89,7 @@ pub enum Base {
 }
 
 /// How much of an index register counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Extend {
     Whole,
     /// The low 32 bits, zero-extended.
@@ -98,7 +98,7 @@ pub enum Extend {
     Sign,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Index {
     pub reg: Reg,
     pub extend: Extend,
@@ -106,7 +106,7 @@ pub struct Index {
 }
 
 /// `base + (index << shift) + offset`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Address {
     pub base: Base,
     pub index: Option<Index>,
@@ -123,7 +123,7 @@ impl Address {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operand {
     Reg(Reg),
     Imm(i64),

@@ -1,12 +1,31 @@
 //! The instructions that hand-written sequences use, looked up once.
 
-use downright_isa::{Field, FormId, Target};
+use downright_isa::{Bank, Field, FormId, Target};
+
+use crate::target::Pairing;
 
 /// The form of this name whose last input is an immediate, or is none.
 fn find(name: &str, immediate: bool) -> FormId {
     let mut named = Target::AArch64.isa().forms_named(name);
     let found = named.find(|(_, form)| matches!(form.inputs.last(), Some(Field::Imm(_))) == immediate);
     found.unwrap_or_else(|| panic!("aarch64 has no form {name}")).0
+}
+
+pub(super) fn pairings() -> [Pairing; 4] {
+    let sizes = [
+        ("i32", Bank::General, 4),
+        ("i64", Bank::General, 8),
+        ("double", Bank::Vector, 8),
+        ("fp128", Bank::Vector, 16),
+    ];
+    sizes.map(|(ty, bank, bytes)| {
+        let [singles, pairs] =
+            [["ldr", "str"], ["ldp", "stp"]].map(|stems| stems.map(|stem| find(&format!("{stem}.{ty}"), false)));
+        let [Field::Mem(mode)] = Target::AArch64.isa().form(pairs[0]).inputs[..] else {
+            unreachable!("a load takes an address")
+        };
+        Pairing { bank, bytes, singles, pairs, mode }
+    })
 }
 
 macro_rules! forms {

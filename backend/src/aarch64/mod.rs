@@ -13,7 +13,7 @@ use downright_isa::{
 
 use crate::Hardening;
 use crate::emit::Assembler;
-use crate::target::{Arrival, Bases, Call, Frame, Liberties, Sequences};
+use crate::target::{Arrival, Bases, Call, Frame, Liberties, Pairing, Sequences};
 use forms::Forms;
 
 use Operand::{Imm, Mem, Reg as R};
@@ -91,12 +91,23 @@ impl Sequences for Forms {
         }
     }
 
+    #[rustfmt::skip]
     fn liberties(&self) -> Liberties {
         Liberties {
             constants: &["movz.i32", "movz.i64", "movn.i32", "movn.i64", "orr.i32", "orr.i64", "movi.zero"],
             addresses: &["add.address"],
+            keep_flags: &[
+                "mov", "movz", "movn", "movk", "adrp", "ldr", "ldrs", "str", "add", "sub", "and", "orr", "eor", "lsl",
+                "lsr", "asr", "mul", "madd", "csel", "csinc", "csinv", "csneg", "cset", "csetm", "fcsel",
+            ],
+            compare: &["cmp", "cmn", "tst", "fcmp"],
             ..Liberties::default()
         }
+    }
+
+    fn pairings(&self) -> &[Pairing] {
+        static PAIRINGS: LazyLock<[Pairing; 4]> = LazyLock::new(forms::pairings);
+        &*PAIRINGS
     }
 
     fn reach(&self, out: &mut Assembler, address: Address, mode: &AddressMode) -> Address {

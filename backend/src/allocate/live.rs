@@ -5,9 +5,9 @@
 use downright_isa::Operand;
 use smallvec::SmallVec;
 
-use super::forms::Forms;
 use super::values::{Mention, NEVER, Need, Scope, Value, Values, params, weight};
 use crate::mir::{Kind, Label, Mir};
+use crate::traits::Forms;
 
 /// For each instruction, how many words the sets may take, and how many steps finding and using them may.
 const WORDS_PER_INST: usize = 16;

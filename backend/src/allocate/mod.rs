@@ -5,7 +5,6 @@
 //! follows the plan where it can. A plan is only advice, so the walk alone answers for correctness, and without a plan
 //! it is the single-pass allocator of `-O0`.
 
-mod forms;
 mod live;
 mod occupancy;
 mod plan;
@@ -20,7 +19,7 @@ mod webs;
 use downright_isa::Target;
 
 use crate::mir::Mir;
-use forms::Forms;
+use crate::traits::Forms;
 use live::Live;
 use plan::Plan;
 use registers::Machine;

@@ -5,12 +5,12 @@ use std::ops::{Index, IndexMut, Range};
 use downright_ir::cfg::Groups;
 use downright_isa::{Address, Bank, Base, Operand, Reg};
 
-use super::forms::Forms;
 use super::registers::Physical;
 use crate::mir::{Kind, Label, Mir, MirBlock, Role, Width, indices};
+use crate::traits::Forms;
 
 /// What the bytes of an instruction are worth, in runs of it for each run of the function.
-const SIZE_WEIGHT: f32 = 0.1;
+const SIZE_WEIGHT: f32 = 0.5;
 
 /// What one more instruction in a block costs.
 pub(super) fn weight(block: &MirBlock) -> f32 {

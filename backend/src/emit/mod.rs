@@ -234,8 +234,8 @@ impl Emitter<'_> {
                 sequences.transfer(out, place(to), place(from), bits.into());
             }
             (
-                Kind::Call(CallKind { call, x87_results, returns_twice })
-                | Kind::Invoke(CallKind { call, x87_results, returns_twice }, _),
+                Kind::Call(CallKind { call, x87_results, returns_twice, .. })
+                | Kind::Invoke(CallKind { call, x87_results, returns_twice, .. }, _),
                 _,
             ) => {
                 self.call(out, operands[0], call);

@@ -95,9 +95,8 @@ impl<'m> Linear<'m> {
         self.lines.push(Line::Label { label, aligned: for_speed && facts.is_loop_top, arrival: facts.arrival });
 
         let [body @ .., last] = mir.block_insts(label) else { unreachable!("a block has a terminator") };
-        let repeats_compare = facts.sole_source.is_some_and(|source| repeats_compare(mir, source, label));
         let is_shown = |inst: &&MirInst| !matches!(inst.kind, Kind::Entry);
-        self.lines.extend(body.iter().skip(repeats_compare.into()).filter(is_shown).map(Line::Inst));
+        self.lines.extend(body.iter().filter(is_shown).map(Line::Inst));
         let successor = |index: usize| placement.resolve(mir.blocks[label.index()].successors[index].0);
         let onward = match last.kind {
             Kind::Jump => successor(0),
@@ -107,7 +106,7 @@ impl<'m> Linear<'m> {
                 let shares = &mir.blocks[label.index()].successors;
                 let inverted = Some(successor(0)) == next || Some(successor(1)) != next && shares[1].1 > shares[0].1;
                 let target = successor(inverted.into());
-                self.lines.push(match repeats_compare && body.len() == 1 {
+                self.lines.push(match body.is_empty() && matches!(mir.operands(last), [Operand::Cond(_)]) {
                     true => Line::SecondBranch { branch: last, inverted, target },
                     false => Line::Branch { branch: last, inverted, target },
                 });
@@ -144,20 +143,4 @@ impl<'m> Linear<'m> {
         self.lines.truncate(start);
         false
     }
-}
-
-/// Whether a block starts with the very comparison of registers that its only source branched on.
-fn repeats_compare(mir: &Mir, source: Label, block: Label) -> bool {
-    let ([.., before, MirInst { kind: Kind::Branch { .. }, .. }], [again, ..]) =
-        (mir.block_insts(source), mir.block_insts(block))
-    else {
-        return false;
-    };
-    let mut writes = false;
-    mir.for_each_reg(again, |_, role| writes |= role.writes());
-    let operands = mir.operands(again);
-    matches!((before.kind, again.kind), (Kind::Machine { form: first, .. }, Kind::Machine { form, rule: Some(_) }) if form == first)
-        && !writes
-        && mir.operands(before) == operands
-        && matches!(operands, [Operand::Reg(_), Operand::Reg(_) | Operand::Imm(_)])
 }

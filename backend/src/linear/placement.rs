@@ -15,9 +15,6 @@ pub(super) struct Placement {
 pub(super) struct BlockFacts {
     /// Itself, unless it is empty.
     stand_in: Label,
-    sources: u32,
-    /// The block that is the only way here.
-    pub sole_source: Option<Label>,
     pub arrival: Option<Arrival>,
     pub is_loop_top: bool,
 }
@@ -25,12 +22,11 @@ pub(super) struct BlockFacts {
 impl Placement {
     pub fn new(mir: &Mir, careful: bool) -> Self {
         let labels = (0..mir.blocks.len() as u32).map(Label);
-        let facts =
-            |stand_in| BlockFacts { stand_in, sources: 0, sole_source: None, arrival: None, is_loop_top: false };
+        let facts = |stand_in| BlockFacts { stand_in, arrival: None, is_loop_top: false };
         let mut placement = Self { order: Vec::new(), blocks: labels.clone().map(facts).collect() };
         placement.skip_empty_blocks(mir);
         placement.order = labels.filter(|&label| placement.resolve(label) == label).collect();
-        placement.find_sources(mir);
+        placement.find_arrivals(mir);
         if careful {
             placement.chain(mir);
             placement.find_loop_tops(mir);
@@ -59,14 +55,12 @@ impl Placement {
         }
     }
 
-    fn find_sources(&mut self, mir: &Mir) {
+    fn find_arrivals(&mut self, mir: &Mir) {
         for &label in &self.order {
             let last = mir.block_insts(label).last().map(|last| last.kind);
             for (index, &(next, _)) in mir.blocks[label.index()].successors.iter().enumerate() {
                 let next = self.blocks[next.index()].stand_in;
                 let facts = &mut self.blocks[next.index()];
-                facts.sources += 1;
-                facts.sole_source = (facts.sources == 1).then_some(label);
                 match last {
                     Some(Kind::Invoke(..)) if index == 1 => facts.arrival = Some(Arrival::Jump),
                     Some(Kind::JumpTable) => _ = facts.arrival.get_or_insert(Arrival::JumpTable),
@@ -76,8 +70,7 @@ impl Placement {
         }
         for &(_, label) in &mir.taken_blocks {
             let label = self.resolve(label);
-            let facts = &mut self.blocks[label.index()];
-            (facts.arrival, facts.sole_source) = (Some(Arrival::Jump), None);
+            self.blocks[label.index()].arrival = Some(Arrival::Jump);
         }
     }
 
@@ -102,7 +95,7 @@ impl Placement {
                 // that ends in its test is best left that way round.
                 let worth = frequency
                     * if is_jump {
-                        1.25
+                        2.0
                     } else if to <= from {
                         0.4
                     } else {

@@ -1,5 +1,6 @@
 //! The last changes to the IR, so that selection sees only what travels in registers.
 
+mod conditions;
 mod demote;
 mod forwarding;
 mod selectors;
@@ -71,6 +72,8 @@ pub(crate) fn prepare(module: &Module, function: &mut Function, options: &Option
     prepared.demoted = returns_twice || indirect_branches > 1;
     if prepared.demoted {
         demote::demote(module, function);
+    } else if options.optimise {
+        conditions::split(module, function);
     }
     Ok(prepared)
 }

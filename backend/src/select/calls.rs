@@ -110,11 +110,14 @@ impl Selector<'_> {
             if call.tail { [None; 2] } else { self.define_results(inst, &placement.results, &mut operands) };
         for (&argument, piece) in arguments.iter().zip(&placement.arguments) {
             if let Location::Reg(reg) = piece.location {
+                self.values.note_argument(argument);
                 operands.push((Operand::Reg(self.register(argument)?), Role::ReadFrom(reg)));
             }
         }
 
-        let kind = CallKind { call, x87_results, returns_twice: attributes.contains(Attribute::RETURNS_TWICE) };
+        let returns_twice = attributes.contains(Attribute::RETURNS_TWICE);
+        let mergeable = !returns_twice && !attributes.contains(Attribute::NOMERGE);
+        let kind = CallKind { call, x87_results, returns_twice, mergeable };
         let pad = function.blocks[block]
             .successors
             .get(1)

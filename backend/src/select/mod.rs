@@ -132,6 +132,11 @@ impl Selector<'_> {
             (Op::Retain, _) => self.retain(inst),
             (Op::Br, _) if self.mir.blocks[label.index()].successors.len() > 1 => self.by_rule(inst)?,
             (op, _) if op.is_terminator() => self.terminator(inst, block, label)?,
+            (_, Detail::Access(access)) if !access.is_plain() => {
+                let start = self.mir.operands.len() as u32;
+                self.by_rule(inst)?;
+                self.mir.ordered.push(start..self.mir.operands.len() as u32);
+            }
             _ => self.by_rule(inst)?,
         }
         Ok(())

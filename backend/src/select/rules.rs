@@ -1,10 +1,12 @@
 //! Emits the instructions of matched rules.
 
+use std::ops::ControlFlow;
+
 use downright_ir::{Detail, Error, Op, Symbol, Value};
 use downright_isa::{Address, Bank, Base, Field, Form, Index, Operand, Output, Reg, Slot, SymbolId};
 use downright_proofs::{
-    AddressTemplate, Argument, Class, ClassId, Contract, Leaf, Match, Replacement, Source, Subject, Table, Tree,
-    VariableId, VariableKind, View,
+    AddressTemplate, Argument, Class, ClassId, Contract, Leaf, Match, Replacement, Sequence, Source, Subject, Table,
+    Tree, VariableId, VariableKind, View,
 };
 use smallvec::SmallVec;
 
@@ -69,7 +71,7 @@ impl<'s> Selector<'s> {
 
     #[inline]
     fn best_match(&self, table: Table, value: Value, root: View<Value>) -> Result<Match<'s, Value>, Error> {
-        self.options.rules.best_match(table, &self.values, value, &root).ok_or_else(|| {
+        self.cheapest_match(table, value, &root).ok_or_else(|| {
             let operand = self
                 .function
                 .args(value)
@@ -80,6 +82,34 @@ impl<'s> Selector<'s> {
             let (op, target) = (self.function[value].op.name(), self.options.target.name());
             Error::new(self.origin.line, format!("no proved rule lowers `{op}` at {}{of} for {target}", root.principal))
         })
+    }
+
+    /// The best match, unless it would have to copy an input and one that is otherwise as good would not.
+    #[inline]
+    fn cheapest_match(&self, table: Table, value: Value, root: &View<Value>) -> Option<Match<'s, Value>> {
+        if !matches!(root.op, Op::Add | Op::PtrAdd) {
+            return self.options.rules.best_match(table, &self.values, value, root);
+        }
+        let mut best: Option<Match<'s, Value>> = None;
+        _ = self.options.rules.for_each_match(table, &self.values, value, root, |found| {
+            let copies = self.overwritten(&found).is_some_and(|input| self.values.needs_copy(value, input));
+            let is_rival = |best: &Match<Value>| best.covered().count() <= found.covered().count();
+            let ends = !copies || !best.as_ref().is_none_or(is_rival);
+            if best.as_ref().is_none_or(|best| !copies && is_rival(best)) {
+                best = Some(found);
+            }
+            if ends { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        });
+        best
+    }
+
+    /// The value whose register a match of one instruction writes its result to.
+    fn overwritten(&self, found: &Match<Value>) -> Option<Value> {
+        let Replacement::Machine(Sequence { insts, .. }) = &found.rule.replacement else { return None };
+        let [inst] = &insts[..] else { return None };
+        let [Output::Tied(input)] = self.isa.form(inst.form).outputs[..] else { return None };
+        let Argument::Reg(Source::Variable(variable)) = inst.inputs[usize::from(input)] else { return None };
+        Some(found.bound(variable))
     }
 
     /// Emits a rule's instructions and gives its result, in `wanted` if the rule makes a new register for it.
@@ -240,7 +270,7 @@ impl<'s> Selector<'s> {
     /// The best member of a class that computes the value itself.
     fn defining_member(&mut self, class: ClassId, value: Value) -> Option<Match<'s, Value>> {
         self.values.defining = Some(value);
-        let found = self.options.rules.best_match(Table::Class(class), &self.values, value, &self.values.root(value));
+        let found = self.cheapest_match(Table::Class(class), value, &self.values.root(value));
         self.values.defining = None;
         found.filter(|found| matches!(found.rule.pattern, Tree::Operation(_)))
     }

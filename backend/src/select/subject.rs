@@ -21,6 +21,8 @@ struct Facts {
     /// Rises at each block, and after each instruction that writes memory or may not return.
     epoch: u32,
     uses: u8,
+    /// Whether a call takes it in a register.
+    is_argument: bool,
     loop_depth: u8,
 }
 
@@ -148,6 +150,16 @@ impl<'v> Values<'v> {
     fn lives_on(&self, value: Value) -> bool {
         self.is_needed(value)
             || !self.is_rematerialised(value) && self.facts[value.index()].loop_depth < self.loop_depth
+    }
+
+    pub fn note_argument(&mut self, value: Value) {
+        self.facts[value.index()].is_argument = true;
+    }
+
+    /// A guess at whether computing `result` in the register of `input` would take a copy.
+    pub fn needs_copy(&self, result: Value, input: Value) -> bool {
+        let is_from_afar = || self.facts[input.index()].uses > 1 || self.facts[input.index()].epoch < self.block_epoch;
+        self.lives_on(input) || self.op(input) == Op::Area || self.facts[result.index()].is_argument && is_from_afar()
     }
 
     /// The view of a value that is to be matched from its root.

@@ -61,6 +61,10 @@ impl Sequences for X86_64 {
                 "add", "adc", "sub", "sbb", "and", "or", "xor", "imul", "cmp", "test", "cmov", "mov", "movzx", "movsx",
                 "adds", "subs", "muls", "divs", "mins", "maxs", "ucomis",
             ],
+            keep_flags: &["mov", "movzx", "movsx", "lea", "cmov", "set", "not", "movs", "movaps", "movups"],
+            compare: &["cmp", "test", "ucomis"],
+            describe_result: &["add", "sub", "and", "or", "xor", "inc", "dec", "neg"],
+            result_conditions: &["e", "ne", "s", "ns"],
         }
     }
 

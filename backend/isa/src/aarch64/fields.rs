@@ -69,6 +69,7 @@ pub static SINGLE: [AddressMode; 5] = [
     AddressMode { name: "mem.64", fits: single::<3> },
     AddressMode { name: "mem.128", fits: single::<4> },
 ];
+pub static PAIR32: AddressMode = AddressMode { name: "pair.32", fits: pair::<2> };
 pub static PAIR64: AddressMode = AddressMode { name: "pair.64", fits: pair::<3> };
 pub static PAIR128: AddressMode = AddressMode { name: "pair.128", fits: pair::<4> };
 pub static BASE: AddressMode = AddressMode { name: "base", fits: |shape| unindexed(shape) & shape.offset.is(0) };

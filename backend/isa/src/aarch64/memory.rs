@@ -155,11 +155,14 @@ fn addresses(table: &mut Table) {
     });
 }
 
-/// For frames.
+/// For frames, and for neighbouring accesses.
 fn pairs(table: &mut Table) {
-    for (ty, bits, view, size) in
-        [("i64", 64, X, 0xa800_0000), ("double", 64, Scalar(64), 0x6c00_0000), ("fp128", 128, Scalar(128), 0xac00_0000)]
-    {
+    for (ty, bits, view, size) in [
+        ("i32", 32, W, 0x2800_0000),
+        ("i64", 64, X, 0xa800_0000),
+        ("double", 64, Scalar(64), 0x6c00_0000),
+        ("fp128", 128, Scalar(128), 0xac00_0000),
+    ] {
         let (stored, loaded) = ([In(view, RD), In(view, RA)], [Out(view, RD), Out(view, RA)]);
         let at = |[first, second]: [_; 2], write_back| [first, second, Pair(bits, write_back)];
         table.add(&["stp", ty], STP, size | 0x0100_0000, &at(stored, WriteBack::None));

@@ -166,7 +166,7 @@ impl Part {
             Self::TestedBit => form.inputs.extend([Field::RegOrZero, Field::Imm(&UIMM6)]),
             Self::Cond | Self::InverseCond | Self::BranchCond => input(Field::Cond),
             Self::Single(bits) => input(memory(&SINGLE[scale(bits) as usize])),
-            Self::Pair(bits, _) => input(memory(if bits == 64 { &PAIR64 } else { &PAIR128 })),
+            Self::Pair(bits, _) => input(memory([&PAIR32, &PAIR64, &PAIR128][scale(bits) as usize - 2])),
             Self::Base => input(memory(&BASE)),
             Self::Sum => input(memory(&SUM)),
             Self::Symbol(specifier) | Self::Marker(specifier) => input(Field::Symbol(specifier.usage)),

@@ -8,7 +8,6 @@ mod inst;
 
 use downright_isa::Bank;
 
-use super::forms::Forms;
 use super::live::{Live, Segment};
 use super::plan::Plan;
 use super::regions::Region;
@@ -16,6 +15,7 @@ use super::registers::{Machine, Physical, Set};
 use super::shuffle::{Move, Place, Shuffle};
 use super::values::{Scope, Value, Values, weight};
 use crate::mir::{Label, Mir};
+use crate::traits::Forms;
 use edges::Edges;
 
 /// A move to be made before an instruction.

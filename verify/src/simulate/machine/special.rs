@@ -84,7 +84,8 @@ fn classify(form: &Form) -> Option<Special> {
         ["leave"] => Leave,
         [name @ ("stp" | "ldp"), .., ty] => {
             let moves = [("pre", When::Before), ("post", When::After)].into_iter().find(|when| when.0 == words[1]);
-            let bits = [("i64", 64), ("double", 64), ("fp128", 128)].into_iter().find(|row| row.0 == ty)?.1;
+            let bits =
+                [("i32", 32), ("i64", 64), ("double", 64), ("fp128", 128)].into_iter().find(|row| row.0 == ty)?.1;
             Pair { is_store: name == "stp", bits, moves: moves.map(|when| when.1) }
         }
         ["paciasp"] => Sign,

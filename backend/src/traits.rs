@@ -1,24 +1,43 @@
-//! The liberties that the allocator may take with each instruction.
+//! The liberties that may be taken with each instruction after selection.
 
 use std::sync::OnceLock;
 
-use downright_isa::{Field, Form, FormId, Target};
+use downright_isa::{Cond, Field, Form, FormId, Target};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::target;
 
-#[derive(Clone, Copy, Default)]
-pub(super) struct Traits {
+/// What an instruction does with the flags.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Flags {
+    Keeps,
+    /// Sets them from its operands alone, and does nothing else.
+    Compares,
+    /// As `Compares`, of one register with zero.
+    Tests,
+    /// Leaves in them the sign of its result, and whether that is zero.
+    Describes,
+    Unknown,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Traits {
     /// It touches neither the flags nor memory that changes, so it can run again in place of a reload.
     pub repeatable: bool,
     /// Its first two inputs may change places, if any condition that it has is inverted too.
     pub commutes: bool,
     /// For each of its first two inputs, the form that reads that one from memory.
     pub from_memory: [Option<FormId>; 2],
+    pub flags: Flags,
+    pub width: u8,
 }
 
-pub(super) struct Forms(Vec<Traits>);
+pub(crate) struct Forms {
+    traits: Vec<Traits>,
+    /// A bit for each condition that asks only about the sign, or about zero.
+    result_conditions: u16,
+}
 
 impl Forms {
     pub fn of(target: Target) -> &'static Self {
@@ -28,19 +47,28 @@ impl Forms {
 
     fn new(target: Target) -> Self {
         let (forms, liberties) = (target.isa().forms(), target::sequences(target).liberties());
-        let is_among = |form: &Form, stems: &[&str]| stems.contains(&form.name.split('.').next().unwrap_or_default());
         let mut foldable = FxHashMap::<&str, SmallVec<[(FormId, &Form); 6]>>::default();
         let mut traits = Vec::with_capacity(forms.len());
         for (id, form) in (0..).map(FormId).zip(forms) {
+            let stem = form.name.split('.').next().unwrap_or_default();
+            let is_among = |stems: &[&str]| stems.contains(&stem);
             let has_address = form.inputs.iter().any(|field| matches!(field, Field::Mem(_)));
             let repeatable = if has_address { liberties.addresses } else { liberties.constants };
             traits.push(Traits {
                 repeatable: repeatable.contains(&form.name.as_str()),
                 commutes: matches!(form.inputs[..], [Field::Reg(_), Field::Reg(_), ..])
-                    && is_among(form, liberties.commutative),
+                    && is_among(liberties.commutative),
                 from_memory: [None; 2],
+                flags: match form.inputs[..] {
+                    [Field::Reg(_)] if is_among(liberties.compare) => Flags::Tests,
+                    _ if is_among(liberties.compare) => Flags::Compares,
+                    _ if is_among(liberties.describe_result) => Flags::Describes,
+                    _ if is_among(liberties.keep_flags) => Flags::Keeps,
+                    _ => Flags::Unknown,
+                },
+                width: form.width as u8,
             });
-            if is_among(form, liberties.foldable) {
+            if is_among(liberties.foldable) {
                 foldable.entry(&form.name).or_default().push((id, form));
             }
         }
@@ -51,11 +79,17 @@ impl Forms {
                 });
             }
         }
-        Self(traits)
+        let asks = |(index, name): (usize, &&str)| u16::from(liberties.result_conditions.contains(name)) << index;
+        Self { traits, result_conditions: target.isa().conditions().iter().enumerate().map(asks).sum() }
     }
 
     pub fn traits(&self, form: FormId) -> Traits {
-        self.0[usize::from(form.0)]
+        self.traits[usize::from(form.0)]
+    }
+
+    /// Whether the condition needs only the flags of [`Flags::Describes`].
+    pub fn asks_of_result(&self, cond: Cond) -> bool {
+        self.result_conditions >> cond.0 & 1 != 0
     }
 }
 
