@@ -188,3 +188,34 @@ impl Cells {
         }
     }
 }
+
+/// A cell for each run of bytes that lies within one cell or one gap in every row.
+pub fn common_outline(rows: &[&Cells]) -> Vec<Cell> {
+    let first = rows[0].all();
+    let has_same_outline = |row: &&Cells| {
+        row.all().iter().map(|cell| (cell.spot, cell.is_bulk)).eq(first.iter().map(|cell| (cell.spot, cell.is_bulk)))
+    };
+    if rows.iter().all(has_same_outline) {
+        return first.to_vec();
+    }
+    let mut all: Vec<&Cell> = rows.iter().flat_map(|row| row.all()).collect();
+    all.sort_unstable_by_key(|cell| (cell.spot, cell.is_bulk));
+    all.dedup_by_key(|cell| (cell.spot, cell.is_bulk));
+    let mut outline = Vec::new();
+    for local in all.chunk_by(|a, b| a.spot.base == b.spot.base) {
+        // A bulk cell is cut only where some scalar starts or ends, so as not to cut a scalar.
+        let is_within_scalar =
+            |at: i64| local.iter().any(|cell| !cell.is_bulk && cell.spot.offset < at && at < cell.spot.end());
+        let bounds = local.iter().flat_map(|cell| [(cell.spot.offset, cell.is_bulk), (cell.spot.end(), cell.is_bulk)]);
+        let mut bounds: Vec<i64> =
+            bounds.filter(|&(at, is_bulk)| !is_bulk || !is_within_scalar(at)).map(|bound| bound.0).collect();
+        bounds.sort_unstable();
+        bounds.dedup();
+        for spot in bounds.windows(2).map(|pair| local[0].spot.between(pair[0], pair[1])) {
+            let holders = || local.iter().filter(|cell| cell.spot.overlap(spot).is_some());
+            let is_bulk = holders().all(|cell| cell.is_bulk);
+            outline.extend(holders().next().map(|&&cell| Cell { spot, is_bulk, ..cell }));
+        }
+    }
+    outline
+}

@@ -6,7 +6,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::cells::{Cell, Cells, Spot};
+use super::cells::{Cell, Cells, Spot, common_outline};
 use super::invariant::{Arrival, Invariant, promoted_contents};
 use super::source::Poison;
 use super::state::{Lasting, Object, Registers, Scalar};
@@ -85,7 +85,7 @@ impl Guess<'_> {
                 note(self, index, column, false);
             }
         }
-        let mut cells = self.promoted_outline();
+        let mut cells = common_outline(&rows.iter().map(|row| &row.lasting.promoted).collect::<SmallVec<[_; 4]>>());
         for (index, cell) in cells.iter_mut().enumerate() {
             let mut contents = SmallVec::<[Scalar; 4]>::new();
             for row in rows {
@@ -147,43 +147,6 @@ impl Guess<'_> {
         }
         merged.poison = Poison::NEVER;
         Some(scalars.iter().map(|scalar| scalar.bits).collect::<Column>()).filter(|column| !self.is_steady(column))
-    }
-
-    /// A cell for each run of bytes that lies within one cell or one gap in every row.
-    fn promoted_outline(&self) -> Vec<Cell> {
-        let first = self.rows[0].lasting.promoted.all();
-        let has_same_outline = |row: &&Arrival| {
-            row.lasting
-                .promoted
-                .all()
-                .iter()
-                .map(|cell| (cell.spot, cell.is_bulk))
-                .eq(first.iter().map(|cell| (cell.spot, cell.is_bulk)))
-        };
-        if self.rows.iter().all(has_same_outline) {
-            return first.to_vec();
-        }
-        let mut all: Vec<&Cell> = self.rows.iter().flat_map(|row| row.lasting.promoted.all()).collect();
-        all.sort_unstable_by_key(|cell| (cell.spot, cell.is_bulk));
-        all.dedup_by_key(|cell| (cell.spot, cell.is_bulk));
-        let mut outline = Vec::new();
-        for local in all.chunk_by(|a, b| a.spot.base == b.spot.base) {
-            // A bulk cell is cut only where some scalar starts or ends, so as not to cut a scalar.
-            let is_within_scalar =
-                |at: i64| local.iter().any(|cell| !cell.is_bulk && cell.spot.offset < at && at < cell.spot.end());
-            let bounds =
-                local.iter().flat_map(|cell| [(cell.spot.offset, cell.is_bulk), (cell.spot.end(), cell.is_bulk)]);
-            let mut bounds: Vec<i64> =
-                bounds.filter(|&(at, is_bulk)| !is_bulk || !is_within_scalar(at)).map(|bound| bound.0).collect();
-            bounds.sort_unstable();
-            bounds.dedup();
-            for spot in bounds.windows(2).map(|pair| local[0].spot.between(pair[0], pair[1])) {
-                let holders = || local.iter().filter(|cell| cell.spot.overlap(spot).is_some());
-                let is_bulk = holders().all(|cell| cell.is_bulk);
-                outline.extend(holders().next().map(|&&cell| Cell { spot, is_bulk, ..cell }));
-            }
-        }
-        outline
     }
 
     /// What every row has in the same register or slot.

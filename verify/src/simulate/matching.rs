@@ -53,6 +53,7 @@ impl Run<'_> {
             read.spot.cut(&mut self.terms, read.value.bits, part)
         };
         let parts: SmallVec<[Id; 4]> = cover.iter().map(part).collect();
+        self.close_reads_before(self.state.reads[cover[0].0]);
         Ok(self.terms.join(&parts))
     }
 
@@ -60,9 +61,9 @@ impl Run<'_> {
     fn load_given(&mut self, spot: Spot, access: MemoryAccess) -> Step<Option<Id>> {
         let Some(bits) = self.read_only(spot).or_else(|| self.stack_guard_at(spot)) else { return Ok(None) };
         if self.source.has_ordered_loads {
-            self.advance(Demand::Nothing)?;
+            let inst = self.advance(Demand::Nothing)?;
             let is_wanted = |read: &Touch| read.order.is_some() && !read.is_done() && read.spot.overlap(spot).is_some();
-            if self.state.reads.iter().any(is_wanted) {
+            if self.state.reads.iter().any(is_wanted) || self.volatile_copy_base(inst)? == Some(spot.base) {
                 return Ok(None);
             }
         }
@@ -107,6 +108,7 @@ impl Run<'_> {
             }
             self.outdate_reads(write, part, expected.bits != stored);
         }
+        self.close_reads_before(self.state.writes[cover[0].0]);
         // Earlier writes must not be made again, over this one.
         let time = self.state.writes[cover[0].0].time;
         self.state.writes.retain(|write| write.time >= time || write.is_owed());
@@ -114,6 +116,13 @@ impl Run<'_> {
             self.state.reads.retain(|read| !read.is_copied || read.time + 1 != time);
         }
         Ok(())
+    }
+
+    /// No load may be put off until after a volatile or atomic access.
+    fn close_reads_before(&mut self, touch: Touch) {
+        if touch.order.is_some() {
+            self.state.reads.retain(|read| read.order.is_some() && (read.time + 1 >= touch.time || !read.is_done()));
+        }
     }
 
     /// Where the source wrote poison, memory has the machine's bits.

@@ -160,7 +160,7 @@ impl<'r> Run<'r> {
             symbols: symbols::Symbols::default(),
             frame: frame::Frame::new(module, function, &instructions, hints, &entry, target, &mut terms)?,
             entry,
-            source: source::Source::new(function, instructions.len()),
+            source: source::Source::new(module, function, instructions.len()),
             machine: machine::Machine::new(target, code, tape),
             terms,
             state: State::default(),

@@ -39,7 +39,7 @@ struct Pending {
 
 #[derive(Default)]
 pub struct Paths {
-    /// The first term that was made since the latest cut.
+    /// The first term that was made since the latest cut or branch.
     pub first_term: Id,
     pending: Vec<Pending>,
     /// What the current path has assumed, and what it follows from the source's being defined.
@@ -56,6 +56,10 @@ impl Run<'_> {
 
     pub(super) fn all_facts(&self) -> &[Id] {
         &self.paths.facts
+    }
+
+    pub(super) fn forget_facts_after(&mut self, count: usize) {
+        self.paths.facts.truncate(count);
     }
 
     pub(super) fn assume(&mut self, fact: Id) -> Step {
@@ -102,6 +106,7 @@ impl Run<'_> {
             };
             (self.state, self.paths.depth) = (state, depth);
             self.paths.facts.truncate(facts);
+            self.paths.first_term = self.terms.next_id();
             self.source.values.undo(changes);
             outcome = self.take(assumption).and_then(|()| self.follow(ends));
         }

@@ -66,6 +66,8 @@ impl Z3 {
 fn decide(formula: &Formula, most: u32) -> Answer {
     for &step in plan::steps(formula) {
         match step {
+            // Just to set up a last resort takes longer than a small budget.
+            Step::Try(_, plan::LARGE) | Step::Split if most < plan::SMALL => {}
             Step::Try(theory, budget) => match Query::new(formula, theory).solve(budget.min(most)) {
                 Answer::Unknown => {}
                 answer => return answer,

@@ -8,7 +8,7 @@ use crate::symbolic::Formula;
 /// Budgets, in Z3's steps, of which it takes some ten million a second on bit-vectors and a fifth of that on integers.
 pub const SMALL: u32 = 300_000;
 pub const MEDIUM: u32 = 4_000_000;
-const LARGE: u32 = 200_000_000;
+pub const LARGE: u32 = 200_000_000;
 
 #[derive(Clone, Copy)]
 pub enum Step {

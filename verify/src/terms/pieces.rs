@@ -123,7 +123,7 @@ impl Terms {
             Concat => self.extract_pieces(id, low, width),
             Add if top <= self.entry(a).low_zeros.into() => self.extract(b, low, width),
             // Lanes and truth values.
-            And | Or | Xor | Select if (entry.width > 64 || top == 1) && self.depth < MAX_DEPTH => {
+            And | Or | Xor | Select if (entry.width >= 128 || top == 1) && self.depth < MAX_DEPTH => {
                 self.depth += 1;
                 let part = self.part_of_logic(id, low, width);
                 self.depth -= 1;

@@ -4,7 +4,7 @@
 use downright_ir::Type;
 use smallvec::SmallVec;
 
-use super::Scalars;
+use super::{Poison, Scalars};
 use crate::simulate::cells::Cell;
 use crate::simulate::invariant::Arrival;
 use crate::simulate::state::Scalar;
@@ -68,7 +68,8 @@ impl Run<'_> {
             }
         }
         for cell in self.state.lasting.promoted.clone().all() {
-            let value = self.adopt_held(cell.value);
+            // What is older than the latest branch would take another term on this path alone.
+            let value = if cell.value.bits < self.paths.first_term { continue } else { self.adopt_held(cell.value) };
             if value != cell.value {
                 self.state.lasting.promoted.write(&mut self.terms, Cell { value, ..*cell });
             }
@@ -78,9 +79,11 @@ impl Run<'_> {
 
     fn adopt_held(&mut self, value: Scalar) -> Scalar {
         let (width, sample) = (self.terms.width(value.bits), self.terms.sample(value.bits));
-        if value.bits < self.paths.first_term || width > 64 || !matches!(self.terms.node(value.bits), Node::Apply(..)) {
+        if width > 64 || !matches!(self.terms.node(value.bits), Node::Apply(..)) {
             return value;
         }
+        // At the sample an exact division may be poison, and leave a remainder out.
+        let slack = if value.poison != Poison::NEVER && width == 64 && sample > 1 << 32 { 64 } else { 0 };
         let lasting = &self.state.lasting;
         let held = lasting
             .registers
@@ -88,14 +91,17 @@ impl Run<'_> {
             .map(|(_, bits)| bits)
             .chain(lasting.slots.all().iter().map(|cell| cell.value.bits));
         let mut candidates: SmallVec<[Id; 8]> = held
-            .filter(|&bits| self.terms.width(bits) >= width && self.terms.sample(bits) & mask(width) == sample)
+            .filter(|&bits| {
+                self.terms.width(bits) >= width && (self.terms.sample(bits) & mask(width)).abs_diff(sample) <= slack
+            })
             .collect();
         candidates.iter_mut().for_each(|candidate| *candidate = self.terms.low(*candidate, width));
         if candidates.contains(&value.bits) {
             return value;
         }
         // The newest is the likeliest.
-        candidates.sort_unstable_by_key(|&candidate| std::cmp::Reverse(candidate));
+        candidates
+            .sort_unstable_by_key(|&candidate| (self.terms.sample(candidate) != sample, std::cmp::Reverse(candidate)));
         candidates.dedup();
         self.adopt(value, candidates.into_iter().take(3))
     }

@@ -134,7 +134,7 @@ impl Run<'_> {
         Ok(lanes[0])
     }
 
-    fn choose(&mut self, condition: Scalar, if_true: Scalar, if_false: Scalar) -> Scalar {
+    pub(super) fn choose(&mut self, condition: Scalar, if_true: Scalar, if_false: Scalar) -> Scalar {
         match condition.bits {
             Id::TRUE => return if_true,
             Id::FALSE => return if_false,
@@ -170,11 +170,13 @@ impl Run<'_> {
             Op::PtrAdd => {
                 self.escape(operands[1].1.object);
                 let poison = self.poison_of(op, Flags::empty(), ty, operands);
-                return Ok(Scalar {
-                    bits: self.terms.add(first.bits, operands[1].1.bits),
-                    poison,
-                    object: first.object,
-                });
+                let value =
+                    Scalar { bits: self.terms.add(first.bits, operands[1].1.bits), poison, object: first.object };
+                // The machine works out an address otherwise only by leaning on poison.
+                if poison == Poison::NEVER {
+                    return Ok(value);
+                }
+                value
             }
             _ => {
                 if op.shape() != Shape::IntTest {

@@ -72,15 +72,40 @@ impl Builder for Run<'_> {
     }
 }
 
-/// No lemma that is used touches the program's memory.
-struct NoMemory;
+/// The scratch space of a rule, kept in whole values as the frame is. No lemma that is used touches other memory.
+#[derive(Default)]
+struct Scratch<'d> {
+    /// Of the current instruction's operand, in bits.
+    offset: u32,
+    stored: Vec<(u32, Bits<'d>)>,
+    /// Whether a load was not from within one store.
+    is_torn: bool,
+}
 
-impl<'d> Memory<'d> for NoMemory {
-    fn load(&mut self, address: Bits<'d>, width: u32, _: MemoryAccess) -> Bits<'d> {
-        address.domain.arbitrary(width)
+impl<'d> Memory<'d> for Scratch<'d> {
+    fn load(&mut self, address: Bits<'d>, width: u32, access: MemoryAccess) -> Bits<'d> {
+        let (start, end) = (self.offset, self.offset + width);
+        match self.stored.iter().rfind(|&&(at, bits)| at < end && start < at + bits.width()) {
+            Some(&(at, bits)) if at <= start && end <= at + bits.width() => bits.extract(start - at, width),
+            // A narrow store over a wider one, or over nothing.
+            Some(&(at, bits)) if at == start => {
+                self.offset += bits.width();
+                let was_torn = self.is_torn;
+                let is_untouched = self.stored.iter().all(|&(at, bits)| at + bits.width() <= self.offset || end <= at);
+                let rest = self.load(address, end - self.offset, access);
+                self.is_torn = was_torn || self.is_torn && !is_untouched;
+                bits.concat(rest)
+            }
+            _ => {
+                self.is_torn = true;
+                address.domain.arbitrary(width)
+            }
+        }
     }
 
-    fn store(&mut self, _: Bits<'d>, _: Bits<'d>, _: MemoryAccess) {}
+    fn store(&mut self, _: Bits<'d>, bits: Bits<'d>, _: MemoryAccess) {
+        self.stored.push((self.offset, bits));
+    }
 
     fn fence(&mut self, _: downright_ir::Ordering) {}
 }
@@ -215,6 +240,7 @@ impl<'r> Run<'r> {
             return None;
         };
         let (mut state, mut temporaries) = (State::new(downright_isa::Flags::arbitrary(domain)), Vec::new());
+        let mut scratch = Scratch::default();
         let register = |temporaries: &[Bits<'r>], source: Source, width: u32| match source {
             Source::Temporary(index) => Some(temporaries[usize::from(index)]),
             Source::Zero => Some(domain.int(width, 0)),
@@ -241,15 +267,18 @@ impl<'r> Run<'r> {
                         address: nowhere,
                         region: Region::Constant(domain.int(value.width(), found.evaluate(value))),
                     },
-                    &Argument::Scratch(offset) => Input::Place { address: nowhere, region: Region::Scratch(offset) },
+                    &Argument::Scratch(offset) => {
+                        scratch.offset = 8 * offset;
+                        Input::Place { address: nowhere, region: Region::Program }
+                    }
                     _ => return None,
                 })
             };
             let inputs: SmallVec<[Input; 4]> =
                 form.inputs.iter().zip(&inst.inputs).map(input).collect::<Option<_>>()?;
-            temporaries.extend(form.run(&inputs, &mut state, &mut NoMemory)?);
+            temporaries.extend(form.run(&inputs, &mut state, &mut scratch)?);
         }
         let Some(Argument::Reg(result)) = sequence.result else { return None };
-        register(&temporaries, result, 128)
+        register(&temporaries, result, 128).filter(|_| !scratch.is_torn)
     }
 }

@@ -224,7 +224,8 @@ impl Run<'_> {
         if self.state.writes.iter().any(Touch::is_owed) {
             return false;
         }
-        self.state.reads.clear();
+        // Where there is an access, the machine may have loads to make before it.
+        self.state.reads.retain(|read| pointer.is_some() && read.order.is_none());
         self.state.writes.clear();
         self.state.touched.clear();
         pointer.into_iter().for_each(|pointer| self.escape(pointer.object));
@@ -290,6 +291,13 @@ impl Run<'_> {
             self.read_bulk(from, size as u32, from_access, kind == Transfer::Copy)?
         };
         self.write(to, &parts, to_access, true).map(|()| true)
+    }
+
+    /// The base of what an instruction reads, if it is a volatile copy.
+    pub(in crate::simulate) fn volatile_copy_base(&mut self, inst: Value) -> Step<Option<crate::terms::Id>> {
+        let Some(from) = super::volatile_copy_source(self.module, self.function, inst) else { return Ok(None) };
+        let from = self.scalar(from)?;
+        Ok(Some(Spot::at(&mut self.terms, from.bits, 0).base))
     }
 
     /// Does the part of a call or `ret` that touches memory, if the machine is doing so and it is yet to be done.

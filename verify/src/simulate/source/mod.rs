@@ -2,6 +2,7 @@
 
 mod adoption;
 mod compute;
+mod converge;
 mod effects;
 mod intrinsics;
 mod lemmas;
@@ -12,7 +13,8 @@ mod ranges;
 mod switch;
 mod values;
 
-use downright_ir::{Block, Detail, Function, Op, SecondaryMap, Type, Value};
+use downright_ir::intrinsic::{Open, Transfer};
+use downright_ir::{Block, Detail, Function, Module, Op, SecondaryMap, Type, Value};
 use smallvec::SmallVec;
 
 pub use poison::Poison;
@@ -30,11 +32,22 @@ pub enum Demand {
     /// The source only catches up. It stops short of any choice, and of any block where it may have to wait.
     Nothing,
     Access,
+    /// An access that is no look in the table of the `switch` at which the source waits.
+    AccessBeyond,
     /// A call of `memcpy` or the like.
     Transfer,
     Call(Id),
     /// A return, or the arrival at a cut.
     Control,
+}
+
+/// Where a branch goes.
+enum Way {
+    To(Block),
+    /// Its sides have been run already, to where they meet.
+    Converged,
+    /// The source need not know yet.
+    Undecided,
 }
 
 pub struct Source {
@@ -52,6 +65,9 @@ pub struct Source {
     pub patience: usize,
     pub steps: usize,
     lemma_depth: u8,
+    /// How many branches are being run to where their sides meet.
+    nesting: u8,
+    cfg: Option<downright_ir::cfg::Cfg>,
     /// Each operand of the phis that have many, by the block that it comes from.
     long_phis: rustc_hash::FxHashMap<(Value, Block), Value>,
 }
@@ -60,7 +76,7 @@ pub struct Source {
 const SHORT_PHI: usize = 16;
 
 impl Source {
-    pub fn new(function: &Function, instructions: usize) -> Self {
+    pub fn new(module: &Module, function: &Function, instructions: usize) -> Self {
         let mut source = Self {
             values: values::Values::new(function),
             outputs: outputs::Outputs::new(instructions),
@@ -73,13 +89,15 @@ impl Source {
             patience: 2 * instructions + 100,
             steps: 0,
             lemma_depth: 0,
+            nesting: 0,
+            cfg: None,
             long_phis: Default::default(),
         };
         for inst in function.insts() {
             let (node, args) = (&function[inst], function.args(inst));
             args.iter().for_each(|&arg| source.is_used[arg] = true);
-            source.has_ordered_loads |=
-                matches!((node.op, node.detail), (Op::Load, Detail::Access(access)) if !access.is_plain());
+            source.has_ordered_loads |= matches!((node.op, node.detail), (Op::Load, Detail::Access(access)) if !access.is_plain())
+                || volatile_copy_source(module, function, inst).is_some();
             if node.op == Op::Phi && args.len() > SHORT_PHI {
                 source
                     .long_phis
@@ -88,6 +106,15 @@ impl Source {
         }
         source
     }
+}
+
+/// What an instruction reads from, if it is a volatile `memcpy` or `memmove`.
+fn volatile_copy_source(module: &Module, function: &Function, inst: Value) -> Option<Value> {
+    let (Op::Call, &[_, _, from, _, volatile]) = (function[inst].op, function.args(inst)) else { return None };
+    let copies = || {
+        matches!(Open::of(module, function, inst), Some(Open::Transfer { kind: Transfer::Copy | Transfer::Move, .. }))
+    };
+    (function.constant(volatile) == Some(1) && copies()).then_some(from)
 }
 
 impl Run<'_> {
@@ -141,12 +168,12 @@ impl Run<'_> {
         let (function, inst) = (self.function, self.next_instruction());
         let successors = &function.blocks[self.state.block].successors;
         let target = match function[inst].op {
-            Op::Jump => Some(successors[0]),
-            Op::Br => self.condition(function.args(inst)[0], demand)?.map(|holds| successors[usize::from(!holds)]),
+            Op::Jump => Way::To(successors[0]),
+            Op::Br => self.branch_way(function.args(inst)[0], demand)?,
             Op::Switch => self.switch(inst, demand)?,
             Op::Unreachable => return Err(Stop::Excused),
             Op::Ret | Op::Invoke => return self.begin(inst, demand),
-            Op::IndirectBr => None,
+            Op::IndirectBr => Way::Undecided,
             _ => {
                 let has_run = self.instruction(inst, demand)?;
                 if has_run {
@@ -158,7 +185,10 @@ impl Run<'_> {
             }
         };
         match target {
-            Some(block) if demand != Demand::Nothing || !self.source.is_cut[block] => self.enter(block).map(|()| true),
+            Way::To(block) if demand != Demand::Nothing || !self.source.is_cut[block] => {
+                self.enter(block).map(|()| true)
+            }
+            Way::Converged => Ok(true),
             _ => Ok(false),
         }
     }
@@ -182,22 +212,24 @@ impl Run<'_> {
         }
     }
 
-    /// Which way a branch goes, unless the source need not know yet.
-    fn condition(&mut self, condition: Value, demand: Demand) -> Step<Option<bool>> {
-        let condition = self.scalar(condition)?;
+    fn branch_way(&mut self, condition: Value, demand: Demand) -> Step<Way> {
+        let (condition, successors) = (self.scalar(condition)?, &self.function.blocks[self.state.block].successors);
         if let Some(holds) = self.decided(condition.bits) {
-            return Ok(Some(holds));
+            return Ok(Way::To(successors[usize::from(!holds)]));
         }
         if demand == Demand::Nothing {
-            return Ok(None);
+            return Ok(Way::Undecided);
         }
-        for (holds, truth) in [(true, Id::TRUE), (false, Id::FALSE)] {
+        for (&block, truth) in successors.iter().zip([Id::TRUE, Id::FALSE]) {
             if self.is_refined(condition, truth, Effort::Slight) {
-                return Ok(Some(holds));
+                return Ok(Way::To(block));
             }
         }
-        let cases = [condition.bits, self.terms.not(condition.bits)];
-        Err(Stop::Split(cases.map(|fact| Assumption::Holds([fact, Id::TRUE])).into()))
+        let sides = [(condition.bits, successors[0]), (self.terms.not(condition.bits), successors[1])];
+        match self.converge(&sides, demand)? {
+            true => Ok(Way::Converged),
+            false => Err(Stop::Split(sides.map(|(fact, _)| Assumption::Holds([fact, Id::TRUE])).into())),
+        }
     }
 
     /// The condition of the branch at which the source waits, if it does.

@@ -7,7 +7,7 @@ use downright_ir::semantics::Primitive;
 use downright_ir::{Block, Op, Value};
 use rustc_hash::FxHashMap;
 
-use super::{Demand, Ranges};
+use super::{Demand, Ranges, Way};
 use crate::simulate::cells::Spot;
 use crate::simulate::path::Assumption;
 use crate::simulate::{Run, Step, Stop, fail};
@@ -30,21 +30,21 @@ impl Run<'_> {
 
     /// Takes the source past the `switch` that it waits at, if it does.
     pub(in crate::simulate) fn pass_switch(&mut self) -> Step<bool> {
-        Ok(self.is_at_switch() && self.source_step(Demand::Control)?)
+        Ok(self.is_at_switch() && self.source_step(Demand::AccessBeyond)?)
     }
 
     /// Where a `switch` goes, unless the machine may be yet to look in a table.
-    pub(super) fn switch(&mut self, inst: Value, demand: Demand) -> Step<Option<Block>> {
+    pub(super) fn switch(&mut self, inst: Value, demand: Demand) -> Step<Way> {
         let (function, selector) = (self.function, self.scalar(self.function.args(inst)[0])?.bits);
         if self.terms.width(selector) > 128 {
             return fail("a `switch` on more than 128 bits is not modelled");
         }
         if let Some(value) = self.terms.value(selector) {
             let case = function.args(inst)[1..].iter().position(|&case| function.constant(case) == Some(value));
-            return Ok(Some(function.blocks[self.state.block].successors[case.map_or(0, |case| case + 1)]));
+            return Ok(Way::To(function.blocks[self.state.block].successors[case.map_or(0, |case| case + 1)]));
         }
         if matches!(demand, Demand::Nothing | Demand::Access) {
-            return Ok(None);
+            return Ok(Way::Undecided);
         }
         let (root, mut targets) = self.targets(inst, selector);
         if (2..=MAX_DOUBTED).contains(&targets.len()) {
@@ -53,9 +53,12 @@ impl Run<'_> {
                 !self.is_refined(is_taken.into(), Id::FALSE, Effort::Slight)
             });
         }
-        match targets.len() {
-            0 => Err(Stop::Excused),
-            1 => Ok(targets.into_keys().next()),
+        let side = |(&block, values): (&Block, &Ranges)| (values.as_condition(&mut self.terms, root), block);
+        let sides: Vec<_> = targets.iter().filter(|_| (2..=MAX_DOUBTED).contains(&targets.len())).map(side).collect();
+        match targets.keys().next() {
+            None => Err(Stop::Excused),
+            Some(&only) if targets.len() == 1 => Ok(Way::To(only)),
+            _ if !sides.is_empty() && self.converge(&sides, demand)? => Ok(Way::Converged),
             _ => Err(Stop::Split(targets.into_values().map(|values| Assumption::Within(root, values)).collect())),
         }
     }
