@@ -64,6 +64,7 @@ operations! {
     /// A parameter, by `Detail::Index`.
     Param "param" Other, NONE;
     /// A scalar's bits, in `Detail::Bits` up to 64 of them and `Detail::Limbs` beyond. `null` is a constant 0.
+    /// Legalisation also makes them for vectors, with the first lane lowest.
     Const "const" Other, NONE;
     /// `zeroinitializer` of a vector or aggregate.
     Zero "zeroinitializer" Other, NONE;
@@ -214,6 +215,21 @@ operations! {
     InsertElement "insertelement" Other, NONE;
     /// `(first, second)` with the mask in `Detail::Indices`, where `u32::MAX` is a poison lane.
     ShuffleVector "shufflevector" Other, NONE;
+    /// `(first, second, indices)`: each lane is the one of `first` and then `second` that its index names, or 0 if
+    /// there is none. The indices are integers of the vectors' shape.
+    Permute "permute" Other, NONE;
+    /// `(scalar)` in every lane. Only legalisation makes it, as with the next six.
+    Splat "splat" Other, NONE;
+    /// `(vector)` with more or fewer lanes, of which the added ones are poison. A scalar counts as one lane.
+    Resize "resize" Other, NONE;
+    /// `(vector)`: the second half of its lanes.
+    Upper "upper" Other, NONE;
+    /// `(first, second)`: the lanes of two vectors of one type.
+    Join "join" Other, NONE;
+    /// `(vector, count)`: a shift of every lane by one scalar.
+    ShlAll "shl.all" Other, NONE;
+    LShrAll "lshr.all" Other, NONE;
+    AShrAll "ashr.all" Other, NONE;
     /// `(aggregate)` with the path in `Detail::Indices`.
     ExtractValue "extractvalue" Other, NONE;
     /// `(aggregate, member)` with the path in `Detail::Indices`.
@@ -287,6 +303,27 @@ impl Op {
             (Shape::IntTest | Shape::FloatTest, _) | (_, Op::Concat | Op::Pack | Op::PtrAdd) => Some(2),
             (_, Op::Select) => Some(3),
             _ => None,
+        }
+    }
+
+    /// The number of operands, for the operations that [`semantics::evaluate_lanes`](crate::semantics::evaluate_lanes)
+    /// defines: those on scalars, and those that move lanes.
+    pub const fn lane_arity(self) -> Option<usize> {
+        match self {
+            Op::Splat | Op::Resize | Op::Upper => Some(1),
+            Op::ExtractElement | Op::Join | Op::ShlAll | Op::LShrAll | Op::AShrAll => Some(2),
+            Op::InsertElement | Op::Permute => Some(3),
+            _ => self.scalar_arity(),
+        }
+    }
+
+    /// The operation that is done in each lane.
+    pub const fn in_each_lane(self) -> Op {
+        match self {
+            Op::ShlAll => Op::Shl,
+            Op::LShrAll => Op::LShr,
+            Op::AShrAll => Op::AShr,
+            _ => self,
         }
     }
 

@@ -22,6 +22,11 @@ pub enum Expr {
         signed: bool,
         operand: Box<Expr>,
     },
+    Extract {
+        width: u32,
+        low: u32,
+        operand: Box<Expr>,
+    },
     /// The bits that an integer operation of the IR gives, whether or not it would be poison or undefined.
     Apply {
         width: u32,
@@ -42,6 +47,7 @@ impl Expr {
             Self::Number { width, .. }
             | Self::Quantity { width, .. }
             | Self::Resize { width, .. }
+            | Self::Extract { width, .. }
             | Self::Apply { width, .. } => width,
             Self::Fits { .. } => 1,
         }
@@ -54,6 +60,7 @@ impl Expr {
             Self::Quantity { width, index } => quantity(*index, *width),
             Self::Resize { width, signed: true, operand } => of(operand).sext(*width),
             Self::Resize { width, signed: false, operand } => of(operand).zext(*width),
+            Self::Extract { width, low, operand } => of(operand).extract(*low, *width),
             Self::Apply { width, op, operands } => {
                 let scalar = |operand: &Expr| Scalar::defined(Type::int(operand.width()), of(operand));
                 let operands: SmallVec<[Scalar; 3]> = operands.iter().map(scalar).collect();
@@ -89,6 +96,11 @@ impl Expr {
         }
         let closed = matches!(self, Self::Number { .. });
         Self::Resize { width, signed, operand: Box::new(self) }.folded_if(closed)
+    }
+
+    pub(crate) fn extract(self, low: u32, width: u32) -> Self {
+        let closed = matches!(self, Self::Number { .. });
+        Self::Extract { width, low, operand: Box::new(self) }.folded_if(closed)
     }
 
     fn folded_if(self, closed: bool) -> Self {

@@ -14,7 +14,7 @@ pub mod obligation;
 mod rule;
 mod sequence;
 
-pub use downright_isa::Target;
+pub use downright_isa::{Features, Target};
 pub use expression::Expr;
 pub use fingerprint::Fingerprint;
 pub use language::Diagnostic;

@@ -1,7 +1,7 @@
 //! A rule at one choice of its parameters, typed and with every name resolved.
 
 use downright_ir::{Flags, Op, Ordering, Type, Update};
-use downright_isa::Target;
+use downright_isa::{Features, Form, Target};
 use serde::{Deserialize, Serialize};
 
 use crate::{Expr, Sequence};
@@ -163,6 +163,22 @@ impl Rule {
             }
         }
         rule
+    }
+
+    /// The instructions on the right.
+    fn forms(&self) -> impl Iterator<Item = &'static Form> {
+        let insts = if let Replacement::Machine(sequence) = &self.replacement { &sequence.insts[..] } else { &[] };
+        insts.iter().map(|inst| self.target.expect("a lowering has a target").isa().form(inst.form))
+    }
+
+    /// What a function must have for the rule to fire in it: all that its instructions need.
+    pub fn features(&self) -> Features {
+        self.forms().map(|form| form.features).collect()
+    }
+
+    /// The price of its instructions, in the units of [`Form::cost`].
+    pub fn cost(&self) -> u32 {
+        self.forms().map(|form| u32::from(form.cost)).sum()
     }
 
     /// The type of the value that the pattern matches.

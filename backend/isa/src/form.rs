@@ -4,7 +4,7 @@ use downright_ir::semantics::{Bits, Concrete, Domain};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::{Address, Bank, Base, Extend, Machine, Reg};
+use crate::{Address, Bank, Base, Extend, Features, Machine, Reg};
 
 /// An index into [`Isa::forms`](crate::Isa::forms).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -22,6 +22,8 @@ pub struct Form {
     pub width: u32,
     /// Roughly its price, where an addition costs 2 and a move 1. Selection prefers cheap rules.
     pub cost: u8,
+    /// The extensions without which a processor lacks it. A function must have them all to use it.
+    pub features: Features,
     /// `None` for what no rule may use: calls, returns, and instructions that only frames need.
     pub meaning: Option<Meaning>,
 }

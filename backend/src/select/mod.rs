@@ -160,7 +160,7 @@ impl Selector<'_> {
     #[inline]
     fn own_register(&mut self, value: Value) -> Reg {
         let ty = self.function[value].ty;
-        self.mir.has_wide_values |= ty.bits() > 64;
+        self.mir.has_wide_values |= ty.bits() > 64 || ty.is_vector();
         *self.values.register_mut(value).get_or_insert_with(|| {
             let reg = self.mir.new_register(Bank::of(ty));
             self.mir.set_width(reg, Width::of(ty));

@@ -61,7 +61,8 @@ impl<'s> Selector<'s> {
         {
             return Ok(self.thread_local(global));
         }
-        self.mir.has_wide_values |= self.function[leaf].ty.bits() > 64;
+        let ty = self.function[leaf].ty;
+        self.mir.has_wide_values |= ty.bits() > 64 || ty.is_vector();
         let found = self.best_match(Table::Lower, leaf, self.values.root(leaf))?;
         match self.instantiate(&found, None, 0)? {
             Some(Operand::Reg(reg)) => Ok(reg),

@@ -4,7 +4,7 @@ use downright_ir::{
     Access, Block, Detail, Effects, EntityRef, Function, GlobalKind, Linkage, Module, Op, SecondaryMap, Shape, Symbol,
     Type, Value,
 };
-use downright_isa::{Reg, Slot};
+use downright_isa::{Features, Reg, Slot};
 use downright_proofs::{ClassId, Leaf, OpSet, Subject, View};
 use rustc_hash::FxHashMap;
 
@@ -29,6 +29,7 @@ struct Facts {
 pub(super) struct Values<'v> {
     module: &'v Module,
     function: &'v Function,
+    features: Features,
     facts: Vec<Facts>,
     first_epochs: SecondaryMap<Block, u32>,
     long_phis: FxHashMap<Value, FxHashMap<Block, Value>>,
@@ -76,6 +77,7 @@ impl<'v> Values<'v> {
         Self {
             module,
             function,
+            features: Features::of(module.function_attributes(&module.globals[function.id])),
             facts,
             first_epochs,
             long_phis: FxHashMap::default(),
@@ -239,6 +241,10 @@ impl Subject for Values<'_> {
                 && facts.register.is_none()
                 && facts.epoch >= self.block_epoch
                 && (facts.epoch == self.root_epoch || !reads())
+    }
+
+    fn features(&self) -> Features {
+        self.features
     }
 
     fn leaf(&self, value: Value) -> Option<Leaf> {

@@ -71,6 +71,10 @@ fn is_well_typed(module: &Module, op: Op, ty: Type, args: &[Type]) -> bool {
     }
 }
 
+fn is_half_of(half: Type, whole: Type) -> bool {
+    half.is_vector() && half.element() == whole.element() && 2 * half.bits() == whole.bits()
+}
+
 fn casts(op: Op, from: Type, to: Type) -> bool {
     match op {
         Op::Trunc => from.is_int() && to.is_int() && from.bits() > to.bits(),
@@ -103,6 +107,16 @@ fn is_well_typed_other(module: &Module, op: Op, ty: Type, args: &[Type]) -> bool
         (Op::ExtractElement, &[vector, index]) => vector.is_vector() && vector.element() == ty && index.is_int(),
         (Op::InsertElement, &[vector, lane, index]) => {
             ty.is_vector() && vector == ty && lane == ty.element() && index.is_int()
+        }
+        (Op::Permute, &[first, second, indices]) => {
+            ty.is_vector() && ty.element().is_int() && [first, second, indices] == [ty; 3]
+        }
+        (Op::Splat, &[lane]) => ty.is_vector() && lane == ty.element(),
+        (Op::Resize, &[vector]) => ty.is_vector() && vector.element() == ty.element(),
+        (Op::Upper, &[vector]) => is_half_of(ty, vector),
+        (Op::Join, &[first, second]) => first == second && is_half_of(first, ty),
+        (Op::ShlAll | Op::LShrAll | Op::AShrAll, &[vector, count]) => {
+            ty.is_vector() && vector == ty && count == ty.element() && count.is_int()
         }
         (Op::Alloca, &[count]) => count.is_int() && ty == Type::PTR,
         (Op::CmpXchg, &[pointer, expected, new]) => {

@@ -156,6 +156,15 @@ impl<'a> BodyPrinter<'a> {
         let (module, function) = (self.module, self.function);
         let node = &function[value];
         match (node.op, node.detail) {
+            (Op::Const, _) if let (Some(lanes), Some(bits)) = (node.ty.lanes(), function.constant(value)) => {
+                let element = node.ty.element();
+                let lanes = crate::spelling::separated(0..lanes, |out, lane| {
+                    let bits = (bits >> (lane * element.bits())) as u64 & u64::MAX >> (64 - element.bits());
+                    write!(out, "{element} ")?;
+                    constant::scalar(out, element, &[bits])
+                });
+                write!(out, "<{lanes}>")
+            }
             (Op::Const, _) => constant::scalar(out, node.ty, function.limbs(value)),
             (Op::Zero | Op::Undef | Op::Poison, _) => out.write_str(node.op.name()),
             (Op::Aggregate, _) => constant::aggregate(out, module, node.ty, self.typed_list(function.args(value))),

@@ -101,6 +101,23 @@ impl<'t> Declaration<'t> {
 }
 
 pub(super) fn type_named(word: &str) -> Option<Type> {
+    scalar_named(word).or_else(|| vector_named(word))
+}
+
+/// As in the names of intrinsics: `v4i32` or `v2f64`. It has at most 128 bits, in a power of two of lanes.
+fn vector_named(word: &str) -> Option<Type> {
+    let (lanes, element) = word.strip_prefix('v')?.split_at(word.find(['i', 'f'])?.checked_sub(1)?);
+    let element = match element {
+        "f32" => Type::FLOAT,
+        "f64" => Type::DOUBLE,
+        "i1" | "i8" | "i16" | "i32" | "i64" => scalar_named(element)?,
+        _ => return None,
+    };
+    let lanes = lanes.parse().ok().filter(|lanes| matches!(lanes, 2 | 4 | 8 | 16))?;
+    Some(Type::vector(lanes, element)).filter(|ty| ty.bits() <= 128)
+}
+
+fn scalar_named(word: &str) -> Option<Type> {
     let float =
         || FloatFormat::ALL.into_iter().find(|format| format.keyword() == word && format.mantissa_bits().is_some());
     let int = || word.strip_prefix('i')?.parse().ok().filter(|bits| (1..=MAX_BITS).contains(bits));

@@ -1,6 +1,6 @@
 //! Gives guards and computed constants their widths.
 
-use downright_ir::{Op, Shape as OpShape};
+use downright_ir::{Op, Shape as OpShape, Type};
 
 use super::declaration::type_named;
 use super::rule::Checker;
@@ -43,6 +43,21 @@ fn resizing(name: &str) -> Option<(u32, bool)> {
     matches!(kind, "zext" | "sext" | "trunc").then_some((type_named(ty)?.bits(), kind == "sext"))
 }
 
+/// For `splat.T` and the like, the function and its vector type.
+fn on_lanes(name: &str) -> Option<(&str, Type)> {
+    let (function, ty) = name.split_once('.')?;
+    let ty = type_named(ty).filter(|ty| ty.is_vector())?;
+    matches!(function, "splat" | "lane" | "mask" | "iota" | "narrow").then_some((function, ty))
+}
+
+/// The lanes, which are of one width, side by side with the first lowest.
+fn side_by_side(lanes: Vec<Expr>) -> Expr {
+    lanes
+        .into_iter()
+        .reduce(|low, high| Expr::apply(low.width() + high.width(), Op::Concat, vec![low, high]))
+        .expect("a vector has a lane")
+}
+
 fn number(width: u32, value: u128) -> Expr {
     Expr::Number { width, value }
 }
@@ -71,7 +86,10 @@ impl Checker<'_> {
             Shape::Infix(operator, _) if infix_op(operator).shape() == OpShape::IntTest => Some(1),
             Shape::Infix(_, operands) => first(&operands[..]),
             Shape::Annotated(_, ty) => Some(type_named(ty)?.bits()),
-            Shape::Call("bits", _) => None,
+            Shape::Call("bits" | "lanes", _) => None,
+            Shape::Call(name, _) if let Some((function, ty)) = on_lanes(name) => {
+                (function != "narrow").then(|| if function == "lane" { ty.element().bits() } else { ty.bits() })
+            }
             Shape::Call("select", operands) => first(operands.get(1..)?),
             Shape::Call("zeros" | "ones", operands) => first(operands),
             Shape::Call(name, operands) => match (resizing(name), Op::from_name(name).map(Op::shape)) {
@@ -160,12 +178,19 @@ impl Checker<'_> {
         if let Some(op) = Op::from_name(name).filter(is_integer) {
             return self.operation(op, operands, width, span);
         }
+        if let Some((function, ty)) = on_lanes(name) {
+            return self.lane_function(function, ty, operands, width, span);
+        }
         let field = self
             .target
             .and_then(|target| Some((target, target.isa().immediates().iter().position(|field| field.name == name)?)));
         match (name, operands) {
             ("bits", [Node { shape: Shape::Word(ty), .. }]) if let Some(ty) = type_named(ty) => {
                 sized(ty.bits().into(), width, span)
+            }
+            ("lanes", [_, ..]) if width.is_multiple_of(operands.len() as u32) => {
+                let lanes = operands.iter().map(|lane| self.expression(lane, Some(width / operands.len() as u32)));
+                Ok(side_by_side(lanes.collect::<Checked<_>>()?))
             }
             ("zeros" | "ones", [Node { shape: Shape::Word(value), .. }])
                 if let Some((id, variable)) = self.variable_named(value) =>
@@ -190,6 +215,37 @@ impl Checker<'_> {
             }
             _ => fault(span, format!("there is no function `{name}` of these operands")),
         }
+    }
+
+    fn lane_function(
+        &mut self,
+        function: &str,
+        ty: Type,
+        operands: &[Node],
+        wanted: u32,
+        span: &Span,
+    ) -> Checked<Expr> {
+        let (count, width) = (ty.bits() / ty.element().bits(), ty.element().bits());
+        let part = |whole: &Expr, low, width| whole.clone().extract(low, width);
+        let lanes = match (function, operands) {
+            ("iota", []) => {
+                (0..count).map(|lane| number(width, u128::from(lane) & u128::MAX >> (128 - width))).collect()
+            }
+            ("splat", [lane]) => vec![self.expression(lane, Some(width))?; count as usize],
+            ("mask", [bits]) => {
+                let bits = self.expression(bits, Some(count))?;
+                (0..count).map(|lane| part(&bits, lane, 1).resize(width, true)).collect()
+            }
+            ("narrow", [vector]) if wanted.is_multiple_of(count) && wanted <= ty.bits() => {
+                let vector = self.expression(vector, Some(ty.bits()))?;
+                (0..count).map(|lane| part(&vector, lane * width, wanted / count)).collect()
+            }
+            ("lane", [vector, Node { shape: Shape::Number(lane), .. }]) if *lane < count.into() => {
+                vec![part(&self.expression(vector, Some(ty.bits()))?, *lane as u32 * width, width)]
+            }
+            _ => return fault(span, format!("there is no function `{function}` of these operands")),
+        };
+        Ok(side_by_side(lanes))
     }
 
     /// An expression, sign-extended to 64 bits.

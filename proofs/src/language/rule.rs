@@ -120,7 +120,7 @@ impl Checker<'_> {
         pattern.visit(&mut |tree| {
             nodes += 1;
             if let Tree::Operation(operation) = tree {
-                touches_machine |= operation.op.scalar_arity().is_none();
+                touches_machine |= operation.op.lane_arity().is_none();
                 let is_root = nodes == 1 && *kind == Kind::Lower;
                 inner_effect |=
                     !is_root && (operation.op.effects().is_required() || operation.atomicity != Default::default());

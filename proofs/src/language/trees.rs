@@ -60,8 +60,11 @@ enum Role {
     Principal,
     Fixed(Type),
     Half,
+    Element,
     /// The operand of a cast.
     Free,
+    /// An `i1`, or as many as the principal type has lanes.
+    Condition,
 }
 
 fn roles(op: Op) -> Option<&'static [Role]> {
@@ -69,9 +72,14 @@ fn roles(op: Op) -> Option<&'static [Role]> {
     const POINTER: Role = Fixed(Type::PTR);
     const LIMB: Role = Fixed(Type::I64);
     Some(match op {
-        Op::Select => &[Fixed(Type::I1), Principal, Principal],
+        Op::Select => &[Condition, Principal, Principal],
+        Op::ExtractElement => &[Free, LIMB],
+        Op::InsertElement => &[Principal, Element, LIMB],
+        Op::Splat => &[Element],
+        Op::Resize | Op::Upper => &[Free],
+        Op::ShlAll | Op::LShrAll | Op::AShrAll => &[Principal, Element],
         Op::PtrAdd => &[POINTER, LIMB],
-        Op::Concat => &[Half, Half],
+        Op::Concat | Op::Join => &[Half, Half],
         Op::Pack => &[LIMB, LIMB],
         Op::Load => &[POINTER],
         Op::Store => &[Principal, POINTER],
@@ -80,7 +88,7 @@ fn roles(op: Op) -> Option<&'static [Role]> {
         Op::Fence => &[],
         Op::Br => &[Principal],
         _ if op.shape() == OpShape::Cast && op.scalar_arity().is_some() => &[Free],
-        _ => &[Principal; 3][..op.scalar_arity()?],
+        _ => &[Principal; 3][..op.lane_arity()?],
     })
 }
 
@@ -95,16 +103,40 @@ fn implied_principal(op: Op) -> Option<Type> {
 }
 
 /// The type of the result, where it is not the principal one.
-fn result_type(op: Op) -> Option<Type> {
+fn result_type(op: Op, principal: Option<Type>) -> Option<Type> {
     match op {
         Op::Store | Op::Br => Some(Type::VOID),
-        _ if op.is_typed_by_operand() => Some(Type::I1),
+        _ if op.is_typed_by_operand() => Some(principal.map_or(Type::I1, |ty| ty.with_element(Type::I1))),
         _ => None,
+    }
+}
+
+fn half(ty: Type) -> Type {
+    match ty.lanes() {
+        Some(lanes) => Type::vector(lanes / 2, ty.element()),
+        None => Type::int((ty.bits() / 2).max(1)),
     }
 }
 
 /// Whether an operation exists at principal type `ty`, with a first operand of type `from`.
 fn exists(op: Op, ty: Type, from: Type) -> bool {
+    let has_integers = ty.is_vector() && ty.element().is_int();
+    match op {
+        Op::ExtractElement => from.is_vector() && from.element() == ty,
+        Op::InsertElement | Op::Splat | Op::Join => ty.is_vector(),
+        Op::Resize => ty.is_vector() && from.element() == ty.element(),
+        Op::Upper => from.is_vector() && half(from) == ty,
+        Op::Permute | Op::ShlAll | Op::LShrAll | Op::AShrAll => has_integers,
+        _ if !ty.is_vector() && !from.is_vector() => exists_on_scalars(op, ty, from),
+        Op::Bitcast => from.can_bitcast_to(ty),
+        Op::Select => !from.is_vector() || from.lanes() == ty.lanes(),
+        Op::Load | Op::Store => ty.element() != Type::I1,
+        Op::Concat | Op::AtomicRmw | Op::CompareSwap => false,
+        _ => ty.lanes() == from.lanes() && exists_on_scalars(op, ty.element(), from.element()),
+    }
+}
+
+fn exists_on_scalars(op: Op, ty: Type, from: Type) -> bool {
     let is_long = |ty: Type| ty == Type::FP128 || ty == Type::FP80;
     let convertible = |int: Type, float: Type| int.is_int() && int.bits() <= 128 && float.is_float();
     implied_principal(op).is_none_or(|implied| implied == ty)
@@ -201,7 +233,8 @@ impl<'c> Checker<'c> {
             Shape::Prefix("once", inner) => self.own_type(inner),
             Shape::Call(name, operands) => {
                 let head = Head::parse(name, &node.span).ok()?;
-                result_type(head.op).or_else(|| self.own_principal(&head, operands))
+                let principal = self.own_principal(&head, operands);
+                result_type(head.op, principal).or(principal)
             }
             Shape::Word(name) if let Some(&index) = self.locals.get(name) => Some(self.shared[usize::from(index)]),
             _ if let Some((_, variable)) = variable_name(node).and_then(|(name, _)| self.variable_named(name)) => {
@@ -214,7 +247,7 @@ impl<'c> Checker<'c> {
     fn own_principal(&self, head: &Head, operands: &[Node]) -> Option<Type> {
         let from_operand = |(role, operand): (&Role, &Node)| match role {
             Role::Principal => self.own_type(operand),
-            Role::Half => type_named(&format!("i{}", 2 * self.own_type(operand)?.bits())),
+            Role::Half if head.op == Op::Concat => type_named(&format!("i{}", 2 * self.own_type(operand)?.bits())),
             _ => None,
         };
         head.principal
@@ -303,7 +336,7 @@ impl<'c> Checker<'c> {
     ) -> Checked<(Tree, Type)> {
         let Head { op, flags, atomicity, .. } = head;
         let name = op.name();
-        let Some(roles) = roles(op).filter(|_| side == Side::Pattern || op.scalar_arity().is_some()) else {
+        let Some(roles) = roles(op).filter(|_| side == Side::Pattern || op.lane_arity().is_some()) else {
             return fault(span, format!("`{name}` cannot appear here"));
         };
         if roles.len() != nodes.len() {
@@ -318,7 +351,12 @@ impl<'c> Checker<'c> {
             let wanted = match *role {
                 Role::Principal => Some(principal),
                 Role::Fixed(ty) => Some(ty),
-                Role::Half => Some(Type::int((principal.bits() / 2).max(1))),
+                Role::Half => Some(half(principal)),
+                Role::Element => Some(principal.element()),
+                Role::Condition => {
+                    let is_single = self.own_type(node) == Some(Type::I1);
+                    Some(if is_single { Type::I1 } else { principal.with_element(Type::I1) })
+                }
                 Role::Free => (op == Op::PtrToInt).then_some(Type::PTR),
             };
             let (operand, ty) = self.tree(node, wanted, side, literals)?;
@@ -329,7 +367,7 @@ impl<'c> Checker<'c> {
         if !exists(op, principal, from) {
             return fault(span, format!("there is no `{name}.{principal}` of `{from}`"));
         }
-        let result = result_type(op).unwrap_or(principal);
+        let result = result_type(op, Some(principal)).unwrap_or(principal);
         Ok((Tree::Operation(Operation { op, flags, principal, result, atomicity, once: false, operands }), result))
     }
 }

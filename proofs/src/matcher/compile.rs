@@ -6,7 +6,9 @@ use downright_ir::{Flags, Op, Ordering, Shape, Type};
 use serde::{Deserialize, Serialize};
 
 use super::{Leaf, OpSet, Root, RuleId, Table};
-use crate::{Atomicity, Contract, Expr, Kind, Operation, QuantityOrigin, Replacement, Rule, Tree, VariableKind};
+use crate::{
+    Atomicity, Contract, Expr, Features, Kind, Operation, QuantityOrigin, Replacement, Rule, Tree, VariableKind,
+};
 
 /// Beyond this many orders of its operands, a pattern is matched in only some of them.
 const MAX_VARIANTS: usize = 64;
@@ -19,6 +21,7 @@ pub(super) struct Candidate {
     /// What each of the root's operands must be able to be.
     pub needs: [OpSet; 3],
     pub root: Demands,
+    pub features: Features,
     pub rule: RuleId,
     pub tests: Vec<Test>,
     /// The slot of each variable.
@@ -57,6 +60,7 @@ pub(super) fn candidates(rule: &Rule, id: RuleId) -> Vec<(Root, Candidate)> {
         let candidate = Candidate {
             needs: Default::default(),
             root: Demands::default(),
+            features: rule.features(),
             rule: id,
             tests: Vec::new(),
             variables: vec![Slot::MAX; rule.variables.len()],
@@ -144,15 +148,15 @@ struct Compiler<'r> {
 impl Compiler<'_> {
     fn operands(&mut self, operation: &Operation, first: Slot) {
         for (slot, operand) in (first..).zip(&operation.operands) {
-            // Only a cast leaves the type of its operand open.
+            let is_open = operation.op.shape() == Shape::Cast
+                || matches!(operation.op, Op::ExtractElement | Op::Resize)
+                || operation.op == Op::Select && operation.principal.is_vector();
             let ty = match operand {
                 Tree::Variable(id) => Some(self.rule.variable(*id).ty),
                 Tree::Literal(ty, _) => Some(*ty),
                 _ => None,
             };
-            self.candidate
-                .tests
-                .extend(ty.filter(|_| operation.op.shape() == Shape::Cast).map(|ty| Test::Type(slot, ty)));
+            self.candidate.tests.extend(ty.filter(|_| is_open).map(|ty| Test::Type(slot, ty)));
             self.tree(operand, slot);
         }
     }
@@ -221,10 +225,7 @@ pub(super) fn rank(rule: &Rule) -> (i32, Reverse<i32>, Ordering) {
     };
     let cost = match &rule.replacement {
         Replacement::Ir(trees) => price(trees),
-        Replacement::Machine(sequence) => {
-            let isa = rule.target.expect("a lowering has a target").isa();
-            sequence.insts.iter().map(|inst| i32::from(isa.form(inst.form).cost)).sum()
-        }
+        Replacement::Machine(_) => rule.cost() as i32,
     };
     let (mut covered, mut demands, mut ordering) = (0, i32::from(rule.guard.is_some()), Ordering::NotAtomic);
     rule.pattern.visit(&mut |tree| {

@@ -6,8 +6,8 @@ mod packed;
 mod search;
 
 use downright_ir::{Access, Flags, Op, Type};
-use downright_isa::Target;
-use rustc_hash::{FxHashMap, FxHashSet};
+use downright_isa::{Features, Target};
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 pub use apply::{Binding, Builder, Match};
@@ -45,6 +45,11 @@ pub trait Subject {
 
     fn leaf(&self, _id: Self::Id) -> Option<Leaf> {
         None
+    }
+
+    /// The extensions that the function may use.
+    fn features(&self) -> Features {
+        Features::empty()
     }
 }
 
@@ -121,8 +126,9 @@ pub struct RuleSet {
     /// The best first.
     candidates: FxHashMap<Root, Packed<Vec<Candidate>>>,
     steps: FxHashMap<String, RuleId>,
-    /// Each operation that always has a lowering, with its principal type and that of its first operand.
-    lowered: FxHashSet<(Op, Type, Type)>,
+    /// Each operation that always has a lowering, with its principal type and that of its first operand,
+    /// and the features that the least demanding such rule needs.
+    lowered: FxHashMap<(Op, Type, Type), Features>,
 }
 
 impl RuleSet {
@@ -140,7 +146,12 @@ impl RuleSet {
             for (root, candidate) in compile::candidates(rule, id) {
                 candidates.entry(root).or_default().push(candidate);
             }
-            set.lowered.extend(compile::always_lowered(rule));
+            for key in compile::always_lowered(rule) {
+                let needed = set.lowered.entry(key).or_insert(rule.features());
+                if needed.contains(rule.features()) {
+                    *needed = rule.features();
+                }
+            }
             set.rules.push(rule.clone().into());
         }
         let ranks: Vec<_> = set.rules.iter().map(|rule| compile::rank(rule)).collect();
@@ -173,8 +184,8 @@ impl RuleSet {
 
     /// Whether `op` has a lowering whatever its operands, where the first is an `operand`. Not for atomic accesses.
     #[inline]
-    pub fn lowers(&self, op: Op, principal: Type, operand: Type) -> bool {
-        self.lowered.contains(&(op, principal, operand))
+    pub fn lowers(&self, op: Op, principal: Type, operand: Type, features: Features) -> bool {
+        self.lowered.get(&(op, principal, operand)).is_some_and(|&needed| features.contains(needed))
     }
 
     /// For embedding in the compiler when it is built.

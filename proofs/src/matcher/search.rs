@@ -116,6 +116,9 @@ impl<'r, S: Subject, B, F: FnMut(Match<'r, S::Id>) -> ControlFlow<B>> Search<'_,
 
     fn finish(&mut self) -> ControlFlow<B> {
         let (candidate, subject) = (self.candidate, self.subject);
+        if !subject.features().contains(candidate.features) {
+            return ControlFlow::Continue(());
+        }
         let rule = self.rules.rule(candidate.rule);
         let bound = |variable: u8| self.slots[usize::from(candidate.variables[usize::from(variable)])];
         let mut quantities = Quantities::new();

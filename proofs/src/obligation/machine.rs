@@ -1,6 +1,6 @@
 //! Runs the instructions of a lowering rule, and holds them against its pattern.
 
-use downright_ir::semantics::{Bits, Domain, Scalar};
+use downright_ir::semantics::{Bits, Domain, Lanes};
 use downright_ir::{Align, Ordering, Type};
 use downright_isa::{
     AddressMode, AddressShape, Bank, BaseKind, Cond, Field, Flags, Input, Isa, Memory, MemoryAccess, Region, State,
@@ -8,7 +8,7 @@ use downright_isa::{
 };
 
 use super::trees::{Action, Event, Run};
-use super::{Claim, Context, integer};
+use super::{Claim, Context, bits_of, integer};
 use crate::{AddressTemplate, Argument, Contract, Expr, Kind, Leaf, Sequence, Source, Tree, VariableId, VariableKind};
 
 /// An addend this small keeps a symbol within reach of code in the small code model.
@@ -29,9 +29,20 @@ pub(super) fn claim(context: &mut Context, sequence: &Sequence) {
     let result = result.map(|result| match contract {
         Some(Contract::Condition) => isa.holds(result, &state.flags),
         Some(Contract::Extension { to, .. }) => result.low(to.bits()),
+        _ if is_mask(rule.ty()) => result,
         _ => result.low(rule.ty().bits().max(1)),
     });
     context.claim("the x87 stack is left with something on it", context.domain.truth(state.x87.is_empty()));
+
+    // Other rules take a mask's lanes to be all ones or all zeros, poison or not.
+    let result = result.map(|result| match rule.ty().lanes().filter(|_| is_mask(rule.ty())) {
+        Some(lanes) => {
+            let bits = Bits::from_lanes(result.lanes(result.width() / lanes).map(|lane| lane.bit(0)));
+            context.claim("a lane of the mask is neither all ones nor all zeros", result.equals(spread(bits)));
+            bits
+        }
+        None => result,
+    });
 
     let hints = hints(&rule.pattern, result.into_iter().chain(bus.stored()));
     let first = context.claim_of_some_run(std::slice::from_ref(&rule.pattern), &hints, |source| {
@@ -40,27 +51,40 @@ pub(super) fn claim(context: &mut Context, sequence: &Sequence) {
             holds: !state.faulted,
         }];
         claims.extend(bus.compare(source));
-        if let Some(value) = source.value {
+        for (lane, value) in (0..).zip(&source.value) {
             let expected = contract.map_or(value.bits, |contract| promised(contract, value.bits));
-            let right = result.map_or(bus.domain.truth(false), |result| result.equals(expected));
+            let own = result.map(|result| result.extract(lane * expected.width(), expected.width()));
+            let right = own.map_or(bus.domain.truth(false), |own| own.equals(expected));
             let right = opposite.map_or(right, |opposite| right & opposite.differs(expected));
             claims
                 .push(Claim { failure: "the instructions give another value".to_owned(), holds: value.poison | right });
         }
         claims
     });
-    first.value.into_iter().for_each(|value| context.show_output("left", value));
-    result.into_iter().for_each(|value| context.show_output("right", integer(value)));
+    context.show_output("left", &first.value);
+    if let Some(result) = result {
+        let lanes = result.lanes(result.width() / rule.ty().lanes().unwrap_or(1));
+        context.show_output("right", &lanes.map(integer).collect::<Lanes>());
+    }
     for (side, events) in [("left", &first.events), ("right", &bus.events)] {
         for event in events {
             if let Action::Load { address, .. } | Action::Store { address, .. } = event.action {
-                context.show_output(&format!("{side} address"), integer(address));
+                context.show_output(&format!("{side} address"), &[integer(address)]);
             }
-            if let Action::Store { value, poison, .. } = event.action {
-                context.show_output(&format!("{side} stores"), Scalar { poison, ..integer(value) });
+            if let Action::Store { value, .. } = &event.action {
+                context.show_output(&format!("{side} stores"), value);
             }
         }
     }
+}
+
+fn is_mask(ty: Type) -> bool {
+    ty.is_vector() && ty.element() == Type::I1
+}
+
+/// The register that holds a mask with these bits: each fills its share of it.
+fn spread(mask: Bits) -> Bits {
+    Bits::from_lanes(mask.lanes(1).map(|bit| bit.sext(Bank::Vector.bits() / mask.width())))
 }
 
 /// The likely choices of the source: what the machine produced, and that with the other sign if the source negates.
@@ -83,7 +107,7 @@ fn promised<'d>(contract: &Contract, value: Bits<'d>) -> Bits<'d> {
 /// accesses are then claimed to match one for one.
 struct Bus<'d> {
     domain: &'d dyn Domain,
-    loaded: std::vec::IntoIter<Scalar<'d>>,
+    loaded: std::vec::IntoIter<Lanes<'d>>,
     events: Vec<Event<'d>>,
     alignments: Vec<Align>,
 }
@@ -95,9 +119,9 @@ impl<'d> Bus<'d> {
     }
 
     fn stored(&self) -> impl Iterator<Item = Bits<'d>> {
-        self.events
-            .iter()
-            .filter_map(|event| if let Action::Store { value, .. } = event.action { Some(value) } else { None })
+        self.events.iter().filter_map(|event| {
+            if let Action::Store { value, .. } = &event.action { Some(bits_of(value)) } else { None }
+        })
     }
 
     fn compare(&self, source: &Run<'d>) -> Vec<Claim<'d>> {
@@ -108,10 +132,10 @@ impl<'d> Bus<'d> {
             (
                 &[
                     Event { action: Action::Load { address: read, width }, locked: true, .. },
-                    Event { action: Action::Store { address, value, .. }, locked: true, .. },
+                    Event { action: Action::Store { address, ref value }, locked: true, .. },
                 ],
                 [Event { action: Action::Store { .. }, .. }],
-            ) if width == value.width() => {
+            ) if width == value[0].bits.width() => {
                 claims.push(claim("the instructions touch another address", read.equals(address)));
                 1
             }
@@ -119,17 +143,21 @@ impl<'d> Bus<'d> {
         };
         let mut alike = self.events.len() - unmatched == source.events.len();
         for ((ours, align), theirs) in self.events.iter().zip(&self.alignments).skip(unmatched).zip(&source.events) {
-            let (width, addresses) = match (ours.action, theirs.action) {
+            let (width, addresses) = match (&ours.action, &theirs.action) {
                 (Action::Fence, Action::Fence) => (0, None),
-                (Action::Load { address, width }, Action::Load { address: wanted, width: needed })
+                (&Action::Load { address, width }, &Action::Load { address: wanted, width: needed })
                     if width == needed =>
                 {
                     (width, Some((address, wanted)))
                 }
-                (Action::Store { address, value, .. }, Action::Store { address: wanted, value: needed, poison })
-                    if value.width() == needed.width() =>
+                (&Action::Store { address, ref value }, &Action::Store { address: wanted, value: ref needed })
+                    if bits_of(value).width() == bits_of(needed).width() =>
                 {
-                    claims.push(claim("the instructions store another value", poison | value.equals(needed)));
+                    let value = bits_of(value);
+                    for (lane, needed) in value.lanes(needed[0].bits.width()).zip(needed) {
+                        let is_right = needed.poison | lane.equals(needed.bits);
+                        claims.push(claim("the instructions store another value", is_right));
+                    }
                     (value.width(), Some((address, wanted)))
                 }
                 _ => {
@@ -157,12 +185,12 @@ impl<'d> Bus<'d> {
 impl<'d> Memory<'d> for Bus<'d> {
     fn load(&mut self, address: Bits<'d>, width: u32, access: MemoryAccess) -> Bits<'d> {
         self.record(Action::Load { address, width }, access);
-        let value = self.loaded.next().map(|value| value.bits).filter(|bits| bits.width() == width);
+        let value = self.loaded.next().map(|value| bits_of(&value)).filter(|bits| bits.width() == width);
         value.unwrap_or_else(|| self.domain.arbitrary(width))
     }
 
     fn store(&mut self, address: Bits<'d>, value: Bits<'d>, access: MemoryAccess) {
-        self.record(Action::Store { address, value, poison: self.domain.truth(false) }, access);
+        self.record(Action::Store { address, value: [integer(value)].into() }, access);
     }
 
     fn fence(&mut self, ordering: Ordering) {
@@ -195,7 +223,8 @@ impl<'p, 'r, 'd> Processor<'p, 'r, 'd> {
         let isa = rule.target.expect("a lowering has a target").isa();
         let state = State::new(Flags::arbitrary(domain));
         let mut operands = Vec::new();
-        for (variable, value) in rule.variables.iter().zip(context.variables.clone()) {
+        for (variable, lanes) in rule.variables.iter().zip(context.variables.clone()) {
+            let value = lanes[0];
             let contract = if let VariableKind::Class(class) = &variable.kind { Some(&class.contract) } else { None };
             let bits = match contract {
                 Some(Contract::Condition) => {
@@ -208,12 +237,13 @@ impl<'p, 'r, 'd> Processor<'p, 'r, 'd> {
                 Some(contract @ Contract::Extension { to, .. }) => {
                     value.poison.select(domain.arbitrary(to.bits()), promised(contract, value.bits))
                 }
-                _ => value.bits,
+                _ if is_mask(variable.ty) => spread(bits_of(&lanes)),
+                _ => bits_of(&lanes),
             };
             let spare = Bank::of(variable.ty).bits().saturating_sub(bits.width());
             let register = if spare == 0 { bits } else { bits.concat(domain.arbitrary(spare)) };
             if spare != 0 && variable.kind != VariableKind::Constant {
-                context.show_input(format!("{}'s register", variable.name), integer(register));
+                context.show_input(&format!("{}'s register", variable.name), &[integer(register)]);
             }
             operands.push(register);
         }

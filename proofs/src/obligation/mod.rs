@@ -8,7 +8,7 @@ mod trees;
 mod witness;
 
 use downright_ir::Type;
-use downright_ir::semantics::{Bits, Domain, Scalar};
+use downright_ir::semantics::{Bits, Domain, Lanes, Scalar};
 
 use crate::{Expr, Kind, QuantityOrigin, Replacement, Rule, VariableKind};
 use trees::Run;
@@ -72,10 +72,10 @@ struct Context<'r, 'd> {
     rule: &'r Rule,
     steered: &'d Steered<'d>,
     domain: &'d dyn Domain,
-    variables: Vec<Scalar<'d>>,
+    variables: Vec<Lanes<'d>>,
     quantities: Vec<Bits<'d>>,
     /// What each of the pattern's loads reads, as wide as the access.
-    loaded: Vec<Scalar<'d>>,
+    loaded: Vec<Lanes<'d>>,
     obligation: Obligation<'d>,
 }
 
@@ -95,11 +95,11 @@ impl<'r, 'd> Context<'r, 'd> {
         };
         for variable in &rule.variables {
             let value = match variable.kind {
-                VariableKind::Constant => Scalar::defined(variable.ty, domain.arbitrary(variable.ty.bits())),
-                VariableKind::Leaf(_) => Scalar { poison: domain.truth(false), ..context.any(variable.ty) },
+                VariableKind::Constant => Scalar::defined_lanes(variable.ty, domain.arbitrary(variable.ty.bits())),
+                VariableKind::Leaf(_) => [Scalar { poison: domain.truth(false), ..context.any(variable.ty)[0] }].into(),
                 VariableKind::Value | VariableKind::Class(_) => context.any(variable.ty),
             };
-            context.show_input(variable.name.clone(), value);
+            context.show_input(&variable.name, &value);
             context.variables.push(value);
         }
         context.bind_quantities();
@@ -110,21 +110,27 @@ impl<'r, 'd> Context<'r, 'd> {
         context
     }
 
-    fn any(&self, ty: Type) -> Scalar<'d> {
-        let provenance = ty.is_pointer().then(|| self.domain.arbitrary(Scalar::PROVENANCE_BITS));
-        Scalar { ty, bits: self.domain.arbitrary(ty.bits()), poison: self.domain.arbitrary(1), provenance }
+    fn any(&self, ty: Type) -> Lanes<'d> {
+        let lane = |ty: Type| {
+            let provenance = ty.is_pointer().then(|| self.domain.arbitrary(Scalar::PROVENANCE_BITS));
+            Scalar { ty, bits: self.domain.arbitrary(ty.bits()), poison: self.domain.arbitrary(1), provenance }
+        };
+        (0..ty.lanes().unwrap_or(1)).map(|_| lane(ty.element())).collect()
     }
 
     fn bind_quantities(&mut self) {
         for quantity in &self.rule.quantities {
             let (bits, label) = match &quantity.origin {
-                QuantityOrigin::Constant(id) => (self.variables[usize::from(*id)].bits, None),
+                QuantityOrigin::Constant(id) => (bits_of(&self.variables[usize::from(*id)]), None),
                 QuantityOrigin::Defined { name, expr, forgotten: false } => (self.evaluate(expr), Some(name.clone())),
                 QuantityOrigin::Defined { name, .. } => (self.domain.arbitrary(quantity.width), Some(name.clone())),
                 QuantityOrigin::KnownZeros(id) | QuantityOrigin::KnownOnes(id) => {
-                    let (value, known) = (self.variables[usize::from(*id)], self.domain.arbitrary(quantity.width));
+                    let (lanes, known) =
+                        (self.variables[usize::from(*id)].clone(), self.domain.arbitrary(quantity.width));
                     let is_zeros = quantity.origin == QuantityOrigin::KnownZeros(*id);
-                    self.assume(value.poison | (known & if is_zeros { value.bits } else { !value.bits }).is(0));
+                    for (value, known) in lanes.iter().zip(known.lanes(lanes[0].bits.width())) {
+                        self.assume(value.poison | (known & if is_zeros { value.bits } else { !value.bits }).is(0));
+                    }
                     (
                         known,
                         Some(format!("{}({})", if is_zeros { "zeros" } else { "ones" }, self.rule.variable(*id).name)),
@@ -132,7 +138,7 @@ impl<'r, 'd> Context<'r, 'd> {
                 }
             };
             if let Some(label) = label {
-                self.show_input(label, integer(bits));
+                self.show_input(&label, &[integer(bits)]);
             }
             self.quantities.push(bits);
         }
@@ -150,12 +156,12 @@ impl<'r, 'd> Context<'r, 'd> {
         self.obligation.claims.push(Claim { failure: failure.into(), holds });
     }
 
-    fn show_input(&mut self, label: String, value: Scalar<'d>) {
-        self.obligation.inputs.push(Shown { label, value });
+    fn show_input(&mut self, label: &str, lanes: &[Scalar<'d>]) {
+        self.obligation.inputs.extend(shown(label, lanes));
     }
 
-    fn show_output(&mut self, label: &str, value: Scalar<'d>) {
-        self.obligation.outputs.push(Shown { label: label.to_owned(), value });
+    fn show_output(&mut self, label: &str, lanes: &[Scalar<'d>]) {
+        self.obligation.outputs.extend(shown(label, lanes));
     }
 
     /// Claims that some run of `source` is undefined or meets all of `demands`. Its choices are drawn from `hints`.
@@ -182,26 +188,33 @@ impl<'r, 'd> Context<'r, 'd> {
 
     fn claim_refinement(&mut self, source: &[crate::Tree], target: &[crate::Tree], [before, after]: [&str; 2]) {
         let (run, choices) = self.steered.recording(|| self.run(target));
-        let value = run.value.expect("a rule that makes IR has a value");
-        let hints: Vec<Bits> = [value.bits].into_iter().chain(value.provenance).chain(choices).collect();
+        let value = &run.value;
+        let hints: Vec<Bits> = [bits_of(value)].into_iter().chain(value[0].provenance).chain(choices).collect();
         let first = self.claim_of_some_run(source, &hints, |source| {
-            let source = source.value.expect("a rule that makes IR has a value");
-            vec![
-                Claim {
-                    failure: format!("the {after} side is undefined behaviour where the {before} is not"),
-                    holds: !run.undefined,
-                },
-                Claim {
-                    failure: format!("the {after} side does not refine the {before}"),
-                    holds: source.is_refined_by(value),
-                },
-            ]
+            let defined = Claim {
+                failure: format!("the {after} side is undefined behaviour where the {before} is not"),
+                holds: !run.undefined,
+            };
+            let refines = source.value.iter().zip(value).map(|(source, &lane)| Claim {
+                failure: format!("the {after} side does not refine the {before}"),
+                holds: source.is_refined_by(lane),
+            });
+            [defined].into_iter().chain(refines).collect()
         });
-        first.value.into_iter().for_each(|source| self.show_output(before, source));
+        self.show_output(before, &first.value);
         self.show_output(after, value);
     }
 }
 
 fn integer(bits: Bits) -> Scalar {
     Scalar::defined(Type::int(bits.width()), bits)
+}
+
+fn bits_of<'d>(lanes: &[Scalar<'d>]) -> Bits<'d> {
+    Bits::from_lanes(lanes.iter().map(|lane| lane.bits))
+}
+
+fn shown<'d>(label: &str, lanes: &[Scalar<'d>]) -> impl Iterator<Item = Shown<'d>> {
+    let label = move |lane| if lanes.len() == 1 { label.to_owned() } else { format!("{label}[{lane}]") };
+    lanes.iter().enumerate().map(move |(lane, &value)| Shown { label: label(lane), value })
 }

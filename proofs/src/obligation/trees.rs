@@ -1,6 +1,6 @@
 //! Runs the IR of a rule.
 
-use downright_ir::semantics::{Bits, Scalar, evaluate};
+use downright_ir::semantics::{Bits, Lanes, Scalar, evaluate, evaluate_lanes};
 use downright_ir::{Flags, FloatFormat, Op, Ordering, Type, Update};
 
 use super::Context;
@@ -8,8 +8,8 @@ use crate::{Operation, Tree};
 
 /// One run of one side.
 pub(super) struct Run<'d> {
-    /// The result, or a branch's condition.
-    pub value: Option<Scalar<'d>>,
+    /// The result, or a branch's condition. It has no lanes if there is neither.
+    pub value: Lanes<'d>,
     pub undefined: Bits<'d>,
     pub events: Vec<Event<'d>>,
 }
@@ -22,10 +22,9 @@ pub(super) struct Event<'d> {
     pub locked: bool,
 }
 
-#[derive(Clone, Copy)]
 pub(super) enum Action<'d> {
     Load { address: Bits<'d>, width: u32 },
-    Store { address: Bits<'d>, value: Bits<'d>, poison: Bits<'d> },
+    Store { address: Bits<'d>, value: Lanes<'d> },
     Fence,
 }
 
@@ -50,32 +49,32 @@ impl<'d> Context<'_, 'd> {
         collect(&self.rule.pattern, &mut types);
         for ty in types {
             let value = self.any(stored_type(ty));
-            self.show_input("in memory".to_owned(), value);
+            self.show_input("in memory", &value);
             self.loaded.push(value);
         }
     }
 
     /// Runs trees in order; the last gives the value.
     pub(super) fn run(&self, trees: &[Tree]) -> Run<'d> {
-        let mut run = Run { value: None, undefined: self.domain.truth(false), events: Vec::new() };
+        let mut run = Run { value: Lanes::new(), undefined: self.domain.truth(false), events: Vec::new() };
         let mut shared = Vec::new();
         for tree in trees {
             run.value = self.tree(tree, &shared, &mut run);
-            shared.extend(run.value);
+            shared.push(run.value.clone());
         }
         run
     }
 
-    fn tree(&self, tree: &Tree, shared: &[Scalar<'d>], run: &mut Run<'d>) -> Option<Scalar<'d>> {
+    fn tree(&self, tree: &Tree, shared: &[Lanes<'d>], run: &mut Run<'d>) -> Lanes<'d> {
         match tree {
-            Tree::Variable(id) => Some(self.variables[usize::from(*id)]),
-            Tree::Literal(ty, value) => Some(Scalar::defined(*ty, self.evaluate(value))),
-            Tree::Shared(index) => Some(shared[usize::from(*index)]),
+            Tree::Variable(id) => self.variables[usize::from(*id)].clone(),
+            Tree::Literal(ty, value) => Scalar::defined_lanes(*ty, self.evaluate(value)),
+            Tree::Shared(index) => shared[usize::from(*index)].clone(),
             Tree::Operation(operation) => {
-                let operands: Vec<Scalar> =
-                    operation.operands.iter().filter_map(|operand| self.tree(operand, shared, run)).collect();
-                if operation.op.scalar_arity().is_some() {
-                    Some(self.compute(operation, &operands, run))
+                let operands: Vec<Lanes> =
+                    operation.operands.iter().map(|operand| self.tree(operand, shared, run)).collect();
+                if operation.op.lane_arity().is_some() {
+                    self.compute(operation, &operands, run)
                 } else {
                     self.act(operation, &operands, run)
                 }
@@ -86,62 +85,71 @@ impl<'d> Context<'_, 'd> {
     fn compute(
         &self,
         &Operation { op, flags, result, .. }: &Operation,
-        operands: &[Scalar<'d>],
+        operands: &[Lanes<'d>],
         run: &mut Run<'d>,
-    ) -> Scalar<'d> {
-        // A frozen value most likely keeps the bits that its register happened to hold.
-        let frozen = operands.iter().filter(|_| op == Op::Freeze);
-        self.steered.hint_locally(
-            frozen.flat_map(|value| [value.bits].into_iter().chain(value.provenance)).map(|bits| bits.term),
-        );
-        let outcome = evaluate(op, flags, result, operands);
-        run.undefined = run.undefined | outcome.undefined;
+    ) -> Lanes<'d> {
+        let (start, lanes) = (self.steered.position(), result.lanes().unwrap_or(1));
+        let (value, undefined) = evaluate_lanes(op, flags, result, operands, |lane, operands| {
+            // A frozen value most likely keeps the bits that its register happened to hold.
+            let frozen = operands.iter().filter(|_| op == Op::Freeze);
+            self.steered.hint_locally(
+                frozen.flat_map(|value| [value.bits].into_iter().chain(value.provenance)).map(|bits| bits.term),
+            );
+            self.steered.enter_lane(start, lane as u32, lanes);
+        });
+        run.undefined = run.undefined | undefined;
         // Nothing is claimed of arithmetic on the encodings of x86_fp80 that no operation makes.
         let moves_bits = matches!(
             op,
             Op::Select | Op::Freeze | Op::Bitcast | Op::Low | Op::High | Op::FNeg | Op::FAbs | Op::CopySign
         );
-        for operand in operands.iter().filter(|operand| operand.ty == Type::FP80 && !moves_bits) {
+        for operand in operands.iter().flatten().filter(|operand| operand.ty == Type::FP80 && !moves_bits) {
             run.undefined = run.undefined | !operand.bits.as_float(FloatFormat::X87).is_canonical();
         }
-        outcome.value
+        value
     }
 
     /// Runs an operation on memory or control.
-    fn act(&self, operation: &Operation, operands: &[Scalar<'d>], run: &mut Run<'d>) -> Option<Scalar<'d>> {
+    fn act(&self, operation: &Operation, operands: &[Lanes<'d>], run: &mut Run<'d>) -> Lanes<'d> {
         let (op, ty, ordering) = (operation.op, operation.principal, operation.atomicity.ordering);
         let event = |action| Event { action, ordering, locked: matches!(op, Op::AtomicRmw | Op::CompareSwap) };
         if op == Op::Fence {
             run.events.push(event(Action::Fence));
-            return None;
+            return Lanes::new();
         }
-        let decisive = operands[usize::from(op == Op::Store)];
+        let decisive = operands[usize::from(op == Op::Store)][0];
         run.undefined = run.undefined | decisive.poison;
         if op == Op::Br {
-            return Some(decisive);
+            return [decisive].into();
         }
 
         let (address, width) = (decisive.bits, stored_type(ty).bits());
-        let old = reads(op).then(|| {
-            let bytes =
-                self.loaded[run.events.iter().filter(|event| matches!(event.action, Action::Load { .. })).count()];
+        let mut old = Lanes::new();
+        if reads(op) {
+            let earlier = run.events.iter().filter(|event| matches!(event.action, Action::Load { .. })).count();
+            old = self.loaded[earlier].clone();
             run.events.push(event(Action::Load { address, width }));
+        }
+        if let [bytes] = &mut old[..]
+            && width != ty.bits()
+        {
             // The LangRef defines such a load only if a store of the same type wrote the bytes.
-            let poison =
-                if width == ty.bits() { bytes.poison } else { bytes.poison | !bytes.bits.fits_unsigned(ty.bits()) };
-            Scalar { ty, bits: bytes.bits.low(ty.bits()), poison, ..bytes }
-        });
+            let poison = bytes.poison | !bytes.bits.fits_unsigned(ty.bits());
+            *bytes = Scalar { ty, bits: bytes.bits.low(ty.bits()), poison, ..*bytes };
+        }
         let pure = |op, ty, operands: &[Scalar<'d>]| evaluate(op, Flags::empty(), ty, operands).value;
-        let new = match (op, old, operation.atomicity.update.and_then(Update::op)) {
+        let mut new = match (op, &old[..], operation.atomicity.update.and_then(Update::op)) {
             (Op::Load, ..) => return old,
-            (Op::CompareSwap, Some(old), _) => {
-                pure(Op::Select, ty, &[pure(Op::Eq, Type::I1, &[old, operands[1]]), operands[2], old])
+            (Op::CompareSwap, &[old], _) => {
+                [pure(Op::Select, ty, &[pure(Op::Eq, Type::I1, &[old, operands[1][0]]), operands[2][0], old])].into()
             }
-            (_, Some(old), Some(update)) => pure(update, ty, &[old, operands[1]]),
-            (_, Some(_), None) => operands[1],
-            (_, None, _) => operands[0],
+            (_, &[old], Some(update)) => [pure(update, ty, &[old, operands[1][0]])].into(),
+            _ => operands[usize::from(op != Op::Store)].clone(),
         };
-        run.events.push(event(Action::Store { address, value: new.bits.zext(width), poison: new.poison }));
+        if let [only] = &mut new[..] {
+            *only = Scalar { poison: only.poison, ..super::integer(only.bits.zext(width)) };
+        }
+        run.events.push(event(Action::Store { address, value: new }));
         old
     }
 }

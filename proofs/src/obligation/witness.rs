@@ -22,6 +22,8 @@ struct Script {
     hints: Vec<Term>,
     /// Hints for the operation now running only.
     local_hints: Vec<Term>,
+    /// The lane now being computed, and how many there are.
+    lane: (u32, u32),
     /// For each choice so far, the option to take and how many there are.
     path: Vec<(usize, usize)>,
     position: usize,
@@ -54,6 +56,19 @@ impl<'d> Steered<'d> {
         }
     }
 
+    /// How many choices the run has made.
+    pub fn position(&self) -> usize {
+        self.script.borrow().as_ref().map_or(0, |script| script.position)
+    }
+
+    /// Starts a lane of an operation whose first choice is at `position`. All lanes take the same options, each from
+    /// its own lane of the hints, or there would be a run for every mixture.
+    pub fn enter_lane(&self, position: usize, lane: u32, lanes: u32) {
+        if let Some(script) = self.script.borrow_mut().as_mut() {
+            (script.position, script.lane) = (position, (lane, lanes));
+        }
+    }
+
     pub fn hint_locally(&self, hints: impl Iterator<Item = Term>) {
         if let Some(script) = self.script.borrow_mut().as_mut() {
             script.local_hints = hints.collect();
@@ -78,8 +93,14 @@ impl Domain for Steered<'_> {
             return term;
         };
         let mut options: Vec<Term> = match width {
+            1 if script.lane.1 > 1 && !script.local_hints.is_empty() => script.local_hints.clone(),
             1 => vec![self.constant(1, 0), self.constant(1, 1)],
-            _ => script.hints.iter().chain(&script.local_hints).copied().filter(|hint| hint.width == width).collect(),
+            _ => {
+                let (lane, lanes) = script.lane;
+                let whole = script.hints.iter().filter(|hint| hint.width == width * lanes);
+                let own = whole.map(|&hint| Bits::new(self.inner, hint).extract(lane * width, width).term);
+                own.chain(script.local_hints.iter().copied().filter(|hint| hint.width == width)).collect()
+            }
         };
         if options.is_empty() {
             options.push(self.constant(width, 0));

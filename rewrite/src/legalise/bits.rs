@@ -53,6 +53,9 @@ impl Legaliser<'_> {
 
     fn write(&mut self, bits: &mut BitString, value: Value) {
         let ty = self.ty(value);
+        if let Some(words) = self.is_packed(value).then(|| self.words_of(value)).flatten() {
+            return bits.0.extend(words.into_iter().map(|(word, width)| Field { word, low: 0, width }));
+        }
         if ty.is_vector() {
             return self.parts(value).into_iter().for_each(|lane| self.write(bits, lane));
         }
@@ -129,18 +132,16 @@ impl Legaliser<'_> {
     }
 
     pub(super) fn bitcast(&mut self, value: Value, ty: Type) -> Value {
-        let result = if ty.is_vector() && ty.lanes() == self.ty(value).lanes() {
+        if let Some(result) = self.bitcast_registers(value, ty) {
+            result
+        } else if ty.is_vector() && ty.lanes() == self.ty(value).lanes() {
             self.build(ty, |this, index, lane_type| {
                 let lane = this.part(value, index);
                 this.cast(Op::Bitcast, lane, lane_type)
             })
         } else {
             self.assemble(ty, &[value])
-        };
-        if let Some(chunks) = self.chunks.get(&value).filter(|_| ty.is_vector()) {
-            self.chunks.insert(result, chunks.clone());
         }
-        result
     }
 
     pub(super) fn sign_extend(&mut self, value: Value, ty: Type) -> Value {

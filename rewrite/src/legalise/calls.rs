@@ -238,14 +238,11 @@ impl<'a> Legaliser<'a> {
             Some(wider) => self.cast(if signed { Op::SExt } else { Op::ZExt }, value, wider),
             None => value,
         };
-        let types = std::iter::repeat_n(piece, count as usize);
-        match self.chunks.get(&widened) {
-            Some(chunks) if chunks.iter().map(|&chunk| self.ty(chunk)).eq(types.clone()) => {
-                pieces.extend_from_slice(chunks)
-            }
-            _ if self.ty(widened) == piece && count == 1 => pieces.push(widened),
-            _ if self.ty(widened) == container && container.element() == piece => pieces.extend(self.parts(widened)),
-            _ => pieces.extend(self.cut(widened, types)),
+        match self.ty(widened) {
+            ty if ty == piece && count == 1 => pieces.push(widened),
+            ty if self.travels_packed(ty, container, piece, count) => pieces.extend(self.pieces_of(widened, piece)),
+            ty if ty == container && container.element() == piece => pieces.extend(self.parts(widened)),
+            _ => pieces.extend(self.cut(widened, std::iter::repeat_n(piece, count as usize))),
         }
     }
 
@@ -268,18 +265,13 @@ impl<'a> Legaliser<'a> {
         if piece == ty {
             return pieces[0];
         }
-        if let Some(wider) = widened(ty, container) {
-            let widened = self.assemble(wider, &pieces);
-            return self.cast(Op::Trunc, widened, ty);
-        }
-        if ty == container && ty.element() == piece {
-            return self.join(ty, &pieces);
-        }
-        let value = self.assemble(ty, &pieces);
-        if ty.is_vector() && ty.bits() == container.bits() && self.chunk_types(ty).iter().all(|&chunk| chunk == piece) {
-            self.chunks.insert(value, pieces);
-        }
-        value
+        let wider = widened(ty, container);
+        let value = match wider.unwrap_or(ty) {
+            ty if self.travels_packed(ty, container, piece, count) => self.of_pieces(ty, &pieces),
+            _ if ty == container && ty.element() == piece => self.join(ty, &pieces),
+            ty => self.assemble(ty, &pieces),
+        };
+        self.cast(Op::Trunc, value, ty)
     }
 
     fn receiving_carrier(&mut self, ty: Type, route: Route) -> Carrier {

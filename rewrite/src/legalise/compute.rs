@@ -8,7 +8,7 @@ use super::parts::{BFLOAT, is_legal};
 use super::{Legaliser, Values};
 
 impl Legaliser<'_> {
-    /// Lists legal instructions for an operation that has a [`Op::scalar_arity`], on operands of any type.
+    /// Lists legal instructions for an operation that has a [`Op::lane_arity`], on operands of any type.
     pub(super) fn compute(&mut self, op: Op, flags: Flags, ty: Type, args: &[Value]) -> Value {
         let from = self.ty(args[0]);
         match (op, self.function[args[0]].op) {
@@ -16,10 +16,19 @@ impl Legaliser<'_> {
             (Op::Select, Op::Const) => args[if self.function.constant(args[0]) == Some(1) { 1 } else { 2 }],
             (Op::Bitcast, _) if from == ty => args[0],
             (Op::Bitcast, _) if !(is_legal(from) && is_legal(ty)) => self.bitcast(args[0], ty),
+            (Op::ExtractElement, _) => self.extract_lane(args[0], args[1]),
+            (Op::InsertElement, _) => self.insert_lane(args[0], args[1], args[2]),
+            (Op::Splat | Op::Resize | Op::Upper | Op::Join, _) => self.move_lanes(op, ty, args),
+            _ if ty.is_vector()
+                && let Some(packed) = self.in_registers(op, flags, ty, args) =>
+            {
+                packed
+            }
+            (Op::Permute, _) => self.permute_lanes(ty, args),
             (Op::Concat, _) if ty == Type::I128 => self.join(ty, args),
             (Op::Concat, _) => self.assemble(ty, args),
             _ if ty.is_vector() || matches!(op, Op::Select | Op::Freeze) && !is_legal(ty) => {
-                self.part_by_part(op, flags, ty, args)
+                self.part_by_part(op.in_each_lane(), flags, ty, args)
             }
             (Op::Freeze, Op::Const | Op::Undef | Op::Poison) => self.settle(args[0]),
             (Op::Select | Op::Freeze, _) => self.compute_scalar(op, flags, ty, args),

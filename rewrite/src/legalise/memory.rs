@@ -1,6 +1,6 @@
 //! Loads and stores of any type, which touch exactly the bytes of that type.
 
-use downright_ir::{Access, Attribute, Detail, Op, Type, Value};
+use downright_ir::{Access, Detail, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::parts::is_legal;
@@ -12,7 +12,7 @@ pub struct Place {
     base: Value,
     offset: u64,
     /// How the whole is accessed, at `base`.
-    access: Access,
+    pub access: Access,
 }
 
 impl Place {
@@ -20,7 +20,7 @@ impl Place {
         Self { base, offset: 0, access }
     }
 
-    fn plus(self, bytes: u64) -> Self {
+    pub fn plus(self, bytes: u64) -> Self {
         Self { offset: self.offset + bytes, ..self }
     }
 
@@ -43,25 +43,32 @@ impl Legaliser<'_> {
 
     pub(super) fn load(&mut self, ty: Type, place: Place) -> Value {
         if is_legal(ty) && self.lowers_access(Op::Load, ty) {
-            let address = self.address(place);
-            return self.list(Op::Load, ty, &[address], place.detail());
+            return self.list_load(ty, place);
         }
-        if ty.is_compound() {
+        if let Some(packed) = self.load_registers(ty, place) {
+            return packed;
+        }
+        if ty.is_compound() || has_separate_lanes(ty, place) {
             return self.load_parts(ty, place);
         }
-        let (types, mut at) = (self.chunk_types(ty), place);
+        let mut at = place;
         let load_chunk = |chunk: Type| {
             let value = self.load(chunk, at);
             at = at.plus((chunk.bits() / 8).into());
             value
         };
-        let chunks: Values = types.into_iter().map(load_chunk).collect();
-        // A vector is loaded both ways, and the way that nothing uses is swept away.
-        let value = if has_separate_lanes(ty, place) { self.load_parts(ty, place) } else { self.assemble(ty, &chunks) };
-        if ty.is_vector() && has_whole_bytes(ty) {
-            self.chunks.insert(value, chunks);
-        }
-        value
+        let chunks: Values = chunk_types(ty).into_iter().map(load_chunk).collect();
+        self.assemble(ty, &chunks)
+    }
+
+    pub(super) fn list_load(&mut self, ty: Type, place: Place) -> Value {
+        let address = self.address(place);
+        self.list(Op::Load, ty, &[address], place.detail())
+    }
+
+    pub(super) fn list_store(&mut self, value: Value, place: Place) {
+        let address = self.address(place);
+        self.list(Op::Store, Type::VOID, &[value, address], place.detail());
     }
 
     fn load_parts(&mut self, ty: Type, place: Place) -> Value {
@@ -74,18 +81,18 @@ impl Legaliser<'_> {
             return;
         }
         if is_legal(ty) && self.lowers_access(Op::Store, ty) {
-            let address = self.address(place);
-            self.list(Op::Store, Type::VOID, &[value, address], place.detail());
+            return self.list_store(value, place);
+        }
+        if self.store_registers(value, place) {
             return;
         }
-        let known = self.chunks.get(&value).cloned();
-        if ty.is_compound() || has_separate_lanes(ty, place) && known.is_none() && !self.is_constant(value) {
+        if ty.is_compound() || has_separate_lanes(ty, place) && !self.is_constant(value) {
             for (index, part) in self.parts(value).into_iter().enumerate() {
                 self.store(part, place.plus(self.part_offset(ty, index)));
             }
             return;
         }
-        for chunk in known.unwrap_or_else(|| self.cut(value, self.chunk_types(ty))) {
+        for chunk in self.cut(value, chunk_types(ty)) {
             self.store(chunk, place);
             place = place.plus((self.ty(chunk).bits() / 8).into());
         }
@@ -99,23 +106,6 @@ impl Legaliser<'_> {
         types.into_iter().map(|ty| self.read(&mut bits, ty)).collect()
     }
 
-    /// The widest accesses that cover the bytes of a scalar or vector.
-    pub(super) fn chunk_types(&self, ty: Type) -> SmallVec<[Type; 4]> {
-        let attributes = self.module.function_attributes(&self.module.globals[self.function.id]);
-        let in_vectors = ty.is_vector() && !attributes.has(Attribute::NOIMPLICITFLOAT);
-        let (mut chunks, mut left) = (SmallVec::new(), ty.bits().next_multiple_of(8));
-        for chunk in [Type::FP128, Type::I64, Type::I32, Type::I16, Type::I8].into_iter().skip((!in_vectors).into()) {
-            chunks.extend(std::iter::repeat_n(chunk, (left / chunk.bits()) as usize));
-            left %= chunk.bits();
-        }
-        chunks
-    }
-
-    fn is_constant(&mut self, value: Value) -> bool {
-        let parts = self.legal_parts(value);
-        parts.iter().all(|&part| matches!(self.function[part].op, Op::Const | Op::Undef | Op::Poison))
-    }
-
     fn part_offset(&self, ty: Type, index: usize) -> u64 {
         self.module.member_offset(ty, index as u64).unwrap_or(index as u64 * u64::from(ty.element().bits() / 8))
     }
@@ -127,6 +117,16 @@ impl Legaliser<'_> {
         let offset = self.constant(Type::I64, place.offset);
         self.step("offset", Type::PTR, &[place.base, offset])
     }
+}
+
+/// The widest integers that cover the bytes of a scalar or vector.
+fn chunk_types(ty: Type) -> SmallVec<[Type; 4]> {
+    let (mut chunks, mut left) = (SmallVec::new(), ty.bits().next_multiple_of(8));
+    for chunk in [Type::I64, Type::I32, Type::I16, Type::I8] {
+        chunks.extend(std::iter::repeat_n(chunk, (left / chunk.bits()) as usize));
+        left %= chunk.bits();
+    }
+    chunks
 }
 
 fn has_whole_bytes(ty: Type) -> bool {

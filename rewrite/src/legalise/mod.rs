@@ -1,7 +1,8 @@
 //! Legalisation: leaves only types that fit one register and operations that the target can lower, and cuts calls
 //! into the pieces that [`downright_ir::passing`] describes.
 //!
-//! A value of any other type becomes a node that no block lists, whose operands are its *parts*: see [`parts`].
+//! A value of any other type becomes a node that no block lists, whose operands are its *parts*: see [`parts`], and
+//! [`vectors`] for those that stay in vector registers.
 //! [`Legaliser::compute`] takes an operation at any types and lists legal instructions for it. Rules build their
 //! right sides through it too, so whatever they make is legalised in turn.
 //!
@@ -18,17 +19,18 @@ mod parts;
 mod rules;
 mod runtime;
 mod structure;
+mod vectors;
 mod wide;
 mod wide_float;
 
+use std::cell::OnceCell;
 use std::mem;
 
 use cranelift_entity::{EntityRef, EntitySet};
 use downright_ir::cfg::Cfg;
 use downright_ir::passing::Passing;
 use downright_ir::{Block, Detail, Error, Function, Module, Op, Ordering, Substitution, Type, Value};
-use downright_proofs::RuleSet;
-use rustc_hash::FxHashMap;
+use downright_proofs::{Features, RuleSet};
 use smallvec::SmallVec;
 
 use parts::is_legal;
@@ -39,6 +41,7 @@ type Values = SmallVec<[Value; 4]>;
 /// scan if they left the function legal.
 pub fn legalise(module: &Module, function: &mut Function, rules: &RuleSet, passing: &dyn Passing) -> Result<(), Error> {
     let first_new = function.value_count();
+    let features = Features::of(module.function_attributes(&module.globals[function.id]));
     let mut legaliser = Legaliser {
         module,
         function,
@@ -49,7 +52,9 @@ pub fn legalise(module: &Module, function: &mut Function, rules: &RuleSet, passi
         insts: Vec::new(),
         substitution: Substitution::default(),
         split_phis: Vec::new(),
-        chunks: FxHashMap::default(),
+        features,
+        packs: OnceCell::new(),
+        packing: Default::default(),
         temporaries: Vec::new(),
         hidden_result: None,
         forwarded: None,
@@ -77,9 +82,11 @@ struct Legaliser<'a> {
     substitution: Substitution,
     /// Each phi of an illegal type, with the value whose parts are the phis that replace it.
     split_phis: Vec<(Value, Value)>,
-    /// For a vector that came from memory or a call, its bytes in the types of [`Legaliser::chunk_types`].
-    chunks: FxHashMap<Value, Values>,
-    /// New allocas, for the entry block.
+    features: Features,
+    /// Whether the function keeps vectors in registers.
+    packs: OnceCell<bool>,
+    packing: vectors::Packing,
+    /// New allocas, and whatever else depends on nothing, for the entry block.
     temporaries: Vec<Value>,
     /// Where the function's result goes, if it does not fit registers.
     hidden_result: Option<Value>,
@@ -114,7 +121,7 @@ impl Legaliser<'_> {
             _ => {}
         }
         if !(is_legal(node.ty) || node.ty == Type::VOID) || !args.iter().all(|&arg| is_legal(function[arg].ty)) {
-            return false;
+            return self.keeps_vector(inst);
         }
         match (node.op, node.detail) {
             (Op::Alloca, _) => self.keeps_alloca(inst),
@@ -135,6 +142,8 @@ impl Legaliser<'_> {
             self.rewrite_block(block)?;
         }
         self.complete_phis();
+        self.refusal.take().map_or(Ok(()), Err)?;
+        self.replace_marks();
         self.function.substitute(&self.substitution);
         self.function.blocks[Block::ENTRY].insts.splice(0..0, mem::take(&mut self.temporaries));
         self.sweep();
@@ -165,7 +174,8 @@ impl Legaliser<'_> {
             if self.function[inst].op != Op::Phi {
                 self.function.args_mut(inst).iter_mut().for_each(|arg| *arg = self.substitution.resolve(*arg));
             }
-            if self.keeps(inst) {
+            // An operand of a vector's phi may yet be taken apart.
+            if self.keeps(inst) && !(self.function[inst].op == Op::Phi && self.ty(inst).is_vector()) {
                 self.insts.push(inst);
                 continue;
             }
@@ -220,9 +230,7 @@ impl Legaliser<'_> {
             (Op::ExtractValue, _) => self.extract_value(args[0], &indices),
             (Op::InsertValue, _) => self.insert_value(args[0], args[1], &indices),
             (Op::ShuffleVector, _) => self.shuffle(node.ty, &args, &indices),
-            (Op::ExtractElement, _) => self.extract_lane(args[0], args[1]),
-            (Op::InsertElement, _) => self.insert_lane(args[0], args[1], args[2]),
-            (op, _) if op.scalar_arity().is_some() => self.compute(op, node.flags, node.ty, &args),
+            (op, _) if op.lane_arity().is_some() => self.compute(op, node.flags, node.ty, &args),
             (op, detail) => {
                 let atomic = if matches!(detail, Detail::Access(_)) { "atomic " } else { "" };
                 let mut types = args.iter().map(|&arg| self.ty(arg));

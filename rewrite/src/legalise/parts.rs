@@ -70,7 +70,9 @@ impl Legaliser<'_> {
     pub(super) fn join(&mut self, ty: Type, parts: &[Value]) -> Value {
         // Rules know an `i128` as a `concat`.
         let op = if ty == Type::I128 { Op::Concat } else { Op::Aggregate };
-        self.function.add(op, ty, parts, Detail::None)
+        let value = self.function.add(op, ty, parts, Detail::None);
+        self.mark_place(value);
+        value
     }
 
     /// The value of an illegal type whose parts `make` gives, from their indices and types.
@@ -80,11 +82,15 @@ impl Legaliser<'_> {
         self.join(ty, &parts)
     }
 
-    /// A part of a value of an illegal type. This lists no instruction.
+    /// A part of a value of an illegal type. This lists no instruction, unless the value is a packed vector.
     pub(super) fn part(&mut self, value: Value, index: usize) -> Value {
         let node = self.function[value];
         let ty = self.part_type(node.ty, index);
         match node.op {
+            _ if self.is_packed(value) => self.unpack_lane(value, index),
+            Op::Const if let (true, Some(bits)) = (node.ty.is_vector(), self.function.constant(value)) => {
+                self.function.add_constant(ty, bits >> (index as u32 * ty.bits()))
+            }
             Op::Const => self.constant(ty, self.function.limbs(value)[index]),
             Op::Zero if ty.is_scalar() => self.constant(ty, 0),
             Op::Zero | Op::Undef | Op::Poison => self.function.add_leaf(node.op, ty, Detail::None),
@@ -100,6 +106,9 @@ impl Legaliser<'_> {
     pub(super) fn legal_parts(&mut self, value: Value) -> Values {
         if is_legal(self.ty(value)) {
             return Values::from_slice(&[value]);
+        }
+        if self.can_pack(self.ty(value)) {
+            return self.phi_registers(value);
         }
         self.parts(value).into_iter().flat_map(|part| self.legal_parts(part)).collect()
     }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use downright_ir::{Access, Flags, Function, Op, Type, Value};
-use downright_proofs::{Binding, Builder, OpSet, Subject, Table, View};
+use downright_proofs::{Binding, Builder, Features, OpSet, Subject, Table, View};
 use smallvec::SmallVec;
 
 use super::Legaliser;
@@ -30,13 +30,8 @@ impl Subject for Graph<'_> {
 
     fn view(&self, value: Value, op: Op, index: usize) -> Option<View<Value>> {
         let (node, args) = (&self.function[value], self.function.args(value));
-        (node.op == op && index == 0 && op.scalar_arity().is_some()).then(|| View {
-            op,
-            principal: self.function.principal_type(value),
-            flags: node.flags,
-            access: Access::default(),
-            operands: [0, 1, 2].map(|at| args[at.min(args.len() - 1)]),
-        })
+        (node.op == op && index == 0 && op.lane_arity().is_some())
+            .then(|| view(op, node.flags, self.function.principal_type(value), args))
     }
 
     fn constant(&self, value: Value) -> Option<u128> {
@@ -46,6 +41,41 @@ impl Subject for Graph<'_> {
     fn can_absorb(&self, value: Value) -> bool {
         value == self.root
     }
+}
+
+/// The operands of an operation as selection is sure to see them: constants, and values that it cannot look into.
+struct Operands<'a> {
+    function: &'a Function,
+    features: Features,
+}
+
+impl Subject for Operands<'_> {
+    type Id = Value;
+
+    fn ty(&self, value: Value) -> Type {
+        self.function[value].ty
+    }
+
+    fn ops(&self, value: Value) -> OpSet {
+        OpSet::of(self.function[value].op)
+    }
+
+    fn view(&self, _: Value, _: Op, _: usize) -> Option<View<Value>> {
+        None
+    }
+
+    fn constant(&self, value: Value) -> Option<u128> {
+        self.function.constant(value)
+    }
+
+    fn features(&self) -> Features {
+        self.features
+    }
+}
+
+fn view(op: Op, flags: Flags, principal: Type, args: &[Value]) -> View<Value> {
+    let operands = [0, 1, 2].map(|at| args[at.min(args.len() - 1)]);
+    View { op, principal, flags, access: Access::default(), operands }
 }
 
 impl Builder for Legaliser<'_> {
@@ -64,12 +94,20 @@ impl Legaliser<'_> {
     /// Whether the target takes the operation as it is, giving a `result` from a `first` operand, both legal.
     #[inline]
     pub(super) fn lowers(&self, op: Op, result: Type, first: Type) -> bool {
-        op == Op::Freeze || self.rules.lowers(op, if op.is_typed_by_operand() { first } else { result }, first)
+        let principal = if op.is_typed_by_operand() { first } else { result };
+        op == Op::Freeze || self.rules.lowers(op, principal, first, self.features)
+    }
+
+    /// What the best lowering of an operation on these operands costs, if there is one.
+    pub(super) fn price(&self, op: Op, flags: Flags, result: Type, args: &[Value]) -> Option<u32> {
+        let root = view(op, flags, if op.is_typed_by_operand() { self.ty(args[0]) } else { result }, args);
+        let operands = Operands { function: self.function, features: self.features };
+        Some(self.rules.best_match(Table::Lower, &operands, args[0], &root)?.rule.cost())
     }
 
     #[inline]
     pub(super) fn lowers_access(&self, op: Op, ty: Type) -> bool {
-        self.rules.lowers(op, ty, if op == Op::Load { Type::PTR } else { ty })
+        self.rules.lowers(op, ty, if op == Op::Load { Type::PTR } else { ty }, self.features)
     }
 
     /// Lists the right side of the best `legalise` rule that matches `node`.

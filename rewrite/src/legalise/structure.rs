@@ -15,9 +15,17 @@ impl Legaliser<'_> {
 
     /// Lists a phi for each legal part of `ty`, with stand-in operands until [`Legaliser::set_phi_operand`].
     pub(super) fn list_phis(&mut self, ty: Type, stand_ins: &[Value], incoming: &[Block]) -> Value {
+        if self.can_pack(ty) {
+            let phis: Values = Self::phi_types(ty).map(|ty| self.list_phi(ty, stand_ins, incoming)).collect();
+            return self.packed(ty, &phis);
+        }
         if !is_legal(ty) {
             return self.build(ty, |this, _, part| this.list_phis(part, stand_ins, incoming));
         }
+        self.list_phi(ty, stand_ins, incoming)
+    }
+
+    fn list_phi(&mut self, ty: Type, stand_ins: &[Value], incoming: &[Block]) -> Value {
         let phi = self.list(Op::Phi, ty, &[], Detail::None);
         self.function.set_incoming(phi, stand_ins, incoming);
         phi
@@ -33,7 +41,15 @@ impl Legaliser<'_> {
     pub(super) fn complete_phis(&mut self) {
         for (old, new) in std::mem::take(&mut self.split_phis) {
             for index in 0..self.function.args(old).len() {
-                self.set_phi_operand(new, index, self.substitution.resolve(self.function.args(old)[index]));
+                let operand = self.substitution.resolve(self.function.args(old)[index]);
+                self.set_phi_operand(new, index, operand);
+                // A vector may have to change its shape on the way.
+                if !self.insts.is_empty() {
+                    let first = self.legal_parts(new)[0];
+                    let from = self.function.incoming(first)[index];
+                    let insts = &mut self.function.blocks[from].insts;
+                    insts.splice(insts.len() - 1..insts.len() - 1, self.insts.drain(..));
+                }
             }
         }
     }
@@ -50,22 +66,55 @@ impl Legaliser<'_> {
     }
 
     pub(super) fn shuffle(&mut self, ty: Type, sources: &[Value], mask: &[u32]) -> Value {
-        let lanes: Values = sources.iter().flat_map(|&source| self.parts(source)).collect();
-        self.build(ty, |this, index, _| this.lane_or_poison(&lanes, mask[index].into()))
+        self.shuffle_registers(ty, sources, mask).unwrap_or_else(|| {
+            let lanes: Values = sources.iter().flat_map(|&source| self.parts(source)).collect();
+            self.build(ty, |this, index, lane| {
+                let found = lanes.get(mask[index] as usize).copied();
+                found.unwrap_or_else(|| this.function.add_leaf(Op::Poison, lane, Detail::None))
+            })
+        })
     }
 
-    fn lane_or_poison(&mut self, lanes: &[Value], index: u128) -> Value {
-        let lane = usize::try_from(index).ok().and_then(|index| lanes.get(index).copied());
-        lane.unwrap_or_else(|| self.function.add_leaf(Op::Poison, self.ty(lanes[0]), Detail::None))
+    /// One of the operations on lanes that only legalisation makes, as the shuffle that it is.
+    pub(super) fn move_lanes(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
+        let (count, from) = (self.part_count(ty) as u32, self.ty(args[0]));
+        let Some(given) = from.lanes() else {
+            let rest = if op == Op::Splat { args[0] } else { self.function.add_leaf(Op::Poison, from, Detail::None) };
+            return self.build(ty, |_, index, _| if index == 0 { args[0] } else { rest });
+        };
+        let second = if op == Op::Join { args[1] } else { self.function.add_leaf(Op::Poison, from, Detail::None) };
+        let start = if op == Op::Upper { count } else { 0 };
+        let mask: Vec<u32> = (start..start + count).map(|index| index.min(2 * given - 1)).collect();
+        self.shuffle(ty, &[args[0], second], &mask)
     }
 
-    /// A variable index halves the lanes with each of its bits, so no index can reach outside the vector.
+    /// A `permute` that the target has no rule for.
+    pub(super) fn permute_lanes(&mut self, ty: Type, args: &[Value]) -> Value {
+        let lanes: Values = args[..2].iter().flat_map(|&source| self.parts(source)).collect();
+        self.build(ty, |this, at, lane| {
+            let index = this.part(args[2], at);
+            let (index, count) = (this.resize(index, Type::I64), this.constant(Type::I64, lanes.len() as u64));
+            let (exists, found) = (this.test(Op::Ult, index, count), this.pick_lane(lanes.clone(), index));
+            let zero = this.constant(lane, 0);
+            this.select(exists, found, zero)
+        })
+    }
+
     pub(super) fn extract_lane(&mut self, vector: Value, index: Value) -> Value {
-        let mut lanes = self.parts(vector);
-        if let Some(index) = self.function.constant(index) {
-            return self.lane_or_poison(&lanes, index);
+        let ty = self.ty(vector);
+        match self.function.constant(index) {
+            Some(index) if index < self.part_count(ty) as u128 => self.part(vector, index as usize),
+            Some(_) => self.function.add_leaf(Op::Poison, ty.element(), Detail::None),
+            None => {
+                let (lanes, index) = (self.parts(vector), self.resize(index, Type::I64));
+                self.pick_lane(lanes, index)
+            }
         }
-        let (index, mut bit) = (self.resize(index, Type::I64), 0);
+    }
+
+    /// The index halves the lanes with each of its bits, so none can reach outside them.
+    fn pick_lane(&mut self, mut lanes: Values, index: Value) -> Value {
+        let mut bit = 0;
         while lanes.len() > 1 {
             let odd = self.bit_is_set(index, bit);
             lanes = lanes.chunks(2).map(|pair| self.select(odd, pair[pair.len() - 1], pair[0])).collect();
@@ -75,8 +124,14 @@ impl Legaliser<'_> {
     }
 
     pub(super) fn insert_lane(&mut self, vector: Value, element: Value, index: Value) -> Value {
-        let mut lanes = self.parts(vector);
         let index = self.resize(index, Type::I64);
+        if self.is_packed(vector)
+            && let Some(index) = self.function.constant(index).and_then(|index| index.try_into().ok())
+            && let Some(replaced) = self.replace_lane(vector, element, index)
+        {
+            return replaced;
+        }
+        let mut lanes = self.parts(vector);
         if let Some(index) = self.function.constant(index) {
             lanes.iter_mut().skip(index as usize).take(1).for_each(|lane| *lane = element);
         } else {

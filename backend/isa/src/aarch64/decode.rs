@@ -103,9 +103,10 @@ impl Reader<'_> {
             }
             Decoded::RegisterOrSP(size, number) => (View::OrStack(general_bits(size)), Reg::general(number.into())),
             Decoded::SIMDRegister(size, number) => (View::Scalar(vector_bits(size)), vector(number)),
-            Decoded::SIMDRegisterElements(size, number, SIMDSizeCode::B) => {
-                (View::Bytes(vector_bits(size) / 8), vector(number))
+            Decoded::SIMDRegisterElements(size, number, lane) => {
+                (View::Lanes(vector_bits(size), vector_bits(lane)), vector(number))
             }
+            Decoded::SIMDRegisterGroup(SIMDSizeCode::Q, number, SIMDSizeCode::B, 1) => (View::Table, vector(number)),
             Decoded::SIMDRegisterElementsLane(_, number, SIMDSizeCode::D, 1) => (View::Upper, vector(number)),
             _ => return None,
         };
@@ -180,7 +181,15 @@ impl Reader<'_> {
                 Operand::Imm(amount.into())
             }
             Part::Unsigned(field, _) => Operand::Imm(self.number().filter(|&value| field.admits(value))?),
-            Part::Imm12 => Operand::Imm(self.number()?),
+            Part::Lane(width, _) | Part::ChangedLane(width) => {
+                let Decoded::SIMDRegisterElementsLane(_, number, lane, index) = self.next()? else { return None };
+                require(vector_bits(lane) == width)?;
+                let times = if matches!(part, Part::Lane(..)) { 1 } else { 2 };
+                self.operands.extend(std::iter::repeat_n(Operand::Reg(Reg::vector(number.into())), times));
+                Operand::Imm(index.into())
+            }
+            Part::Byte => Operand::Imm(self.number().filter(|byte| (0..256).contains(byte))?),
+            Part::Imm12 | Part::RightShift(_) => Operand::Imm(self.number()?),
             Part::Bitmask(width) | Part::Wide(width) => Operand::Imm(sign_extend(self.number()?, width)),
             Part::Halfword(width) => {
                 let Decoded::ImmShift(value, shift) = self.next()? else { return None };

@@ -29,10 +29,15 @@ fn register(reg: Reg, view: View) -> String {
             (_, letter) => format!("{letter}{number}"),
         },
         View::Word => register(reg, W),
-        View::Scalar(width) => format!("{}{number}", ["b", "h", "s", "d", "q"][scale(width) as usize]),
-        View::Bytes(count) => format!("v{number}.{count}b"),
+        View::Scalar(width) => format!("{}{number}", letter(width)),
+        View::Lanes(bits, width) => format!("v{number}.{}{}", bits / width, letter(width)),
+        View::Table => format!("{{v{number}.16b}}"),
         View::Upper => format!("v{number}.d[1]"),
     }
+}
+
+fn letter(width: u8) -> &'static str {
+    ["b", "h", "s", "d", "q"][scale(width) as usize]
 }
 
 fn shifted(value: impl std::fmt::LowerHex, shift: i64) -> String {
@@ -91,7 +96,15 @@ impl Text<'_> {
             Part::Shifted(width, style) | Part::Extended(width, style) => {
                 format!("{}, {style} #{}", self.register(View::General(width)), self.operands.number())
             }
-            Part::Unsigned(..) | Part::Imm12 | Part::LeftShift(_) => format!("#{}", self.operands.number()),
+            Part::Unsigned(..) | Part::Imm12 | Part::LeftShift(_) | Part::RightShift(_) | Part::Byte => {
+                format!("#{}", self.operands.number())
+            }
+            Part::Lane(width, _) | Part::ChangedLane(width) => {
+                if matches!(part, Part::ChangedLane(_)) {
+                    self.operands.reg();
+                }
+                format!("v{}.{}[{}]", self.operands.reg().index(), letter(width), self.operands.number())
+            }
             Part::Bitmask(width) => shifted(self.operands.number() as u64 & u64::MAX >> (64 - width), 0),
             Part::Wide(width) => {
                 let (halfword, shift) = split_wide(self.operands.number(), width);

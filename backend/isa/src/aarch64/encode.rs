@@ -26,6 +26,19 @@ fn fields(part: Part, operands: &mut Operands, code: &mut Code) -> u32 {
             register(operands.reg(), View::General(width)) << RM | (operands.number() as u32) << 10
         }
         Part::Unsigned(_, at) => (operands.number() as u32) << at,
+        Part::Lane(width, at) => {
+            register(operands.reg(), View::Scalar(width)) << RN
+                | (operands.number() as u32) << (u32::from(at) + scale(width))
+        }
+        Part::ChangedLane(width) => {
+            operands.reg();
+            register(operands.reg(), View::Scalar(width)) << RD | (operands.number() as u32) << (17 + scale(width))
+        }
+        Part::RightShift(width) => (2 * u32::from(width) - operands.number() as u32) << 16,
+        Part::Byte => {
+            let byte = operands.number() as u32;
+            (byte >> 5) << 16 | (byte & 31) << 5
+        }
         Part::Imm12 => imm12(operands.number() as u32),
         Part::Bitmask(32) => bitmask(u64::from(operands.number() as u32) * 0x1_0000_0001) << 10,
         Part::Bitmask(_) => bitmask(operands.number() as u64) << 10,

@@ -5,10 +5,21 @@ use downright_ir::semantics::Bits;
 
 use crate::{AddressMode, AddressShape, BaseKind, Immediate};
 
+pub static UIMM1: Immediate = Immediate { name: "uimm1", fits: |value| value.fits_unsigned(1) };
+pub static UIMM2: Immediate = Immediate { name: "uimm2", fits: |value| value.fits_unsigned(2) };
+pub static UIMM3: Immediate = Immediate { name: "uimm3", fits: |value| value.fits_unsigned(3) };
 pub static UIMM4: Immediate = Immediate { name: "uimm4", fits: |value| value.fits_unsigned(4) };
 pub static UIMM5: Immediate = Immediate { name: "uimm5", fits: |value| value.fits_unsigned(5) };
 pub static UIMM6: Immediate = Immediate { name: "uimm6", fits: |value| value.fits_unsigned(6) };
+pub static UIMM8: Immediate = Immediate { name: "uimm8", fits: |value| value.fits_unsigned(8) };
 pub static UIMM16: Immediate = Immediate { name: "uimm16", fits: |value| value.fits_unsigned(16) };
+/// From 1 to the width of a lane, by the logarithm of its size in bytes.
+pub static RIGHT_SHIFT: [Immediate; 4] = [
+    Immediate { name: "right_shift.i8", fits: |value| (value - 1).fits_unsigned(3) },
+    Immediate { name: "right_shift.i16", fits: |value| (value - 1).fits_unsigned(4) },
+    Immediate { name: "right_shift.i32", fits: |value| (value - 1).fits_unsigned(5) },
+    Immediate { name: "right_shift.i64", fits: |value| (value - 1).fits_unsigned(6) },
+];
 /// How far an extended register may be shifted.
 pub static EXTEND_SHIFT: Immediate = Immediate { name: "extend_shift", fits: |value| value.ult(value.like(5)) };
 /// Twelve bits, shifted left by 0 or 12.

@@ -7,7 +7,7 @@ use yaxpeax_arm::armv8::a64::Opcode::*;
 use super::fields::UIMM4;
 use super::integer::{SIZES, condition, give, input, set_flags, set_flags_if};
 use super::part::Part::*;
-use super::part::View::{Bytes, Scalar, Upper};
+use super::part::View::{Lanes, Scalar, Upper};
 use super::part::{RA, RD, RM, RN, W, X};
 use super::table::Table;
 use crate::Machine;
@@ -29,7 +29,7 @@ fn floats<'d, const N: usize>(machine: &Machine<'_, 'd>, format: FloatFormat) ->
     std::array::from_fn(|index| machine.input(index).as_float(format))
 }
 
-fn negate(value: Float) -> Float {
+pub fn negate(value: Float) -> Float {
     value.with_sign(!value.sign())
 }
 
@@ -42,15 +42,24 @@ fn carry_nan<'d>(result: Float<'d>, operands: &[Float<'d>]) -> Bits<'d> {
 }
 
 /// The result of arithmetic, with the right NaN. Testing the result first spares proofs the theory of floats.
-fn computed<'d>(result: Float<'d>, operands: &[Float<'d>]) -> Bits<'d> {
+pub fn computed<'d>(result: Float<'d>, operands: &[Float<'d>]) -> Bits<'d> {
     result.is_nan().select(carry_nan(result.default_nan(), operands), result.bits)
 }
 
-fn fused<'d>(a: Float<'d>, b: Float<'d>, addend: Float<'d>) -> Bits<'d> {
+pub fn fused<'d>(a: Float<'d>, b: Float<'d>, addend: Float<'d>) -> Bits<'d> {
     let invalid = a.is_zero() & b.is_infinite() | a.is_infinite() & b.is_zero();
     let (result, default) = (a.compute(FloatOp::Fma, &[b, addend]), a.default_nan());
     let nan = (invalid & !addend.is_signalling()).select(default.bits, carry_nan(default, &[addend, a, b]));
     result.is_nan().select(nan, result.bits)
+}
+
+pub fn extreme<'d>(least: bool, a: Float<'d>, b: Float<'d>) -> Bits<'d> {
+    let first_wins = if least { a.precedes(b) } else { b.precedes(a) };
+    carry_nan(first_wins.select(a.bits, b.bits).as_float(a.format), &[a, b])
+}
+
+pub fn convert(value: Float, format: FloatFormat) -> Bits {
+    value.is_nan().select(value.nan_as(format).quiet().bits, value.convert(format).bits)
 }
 
 fn arithmetic(table: &mut Table, format: FloatFormat, field: u32) {
@@ -91,8 +100,7 @@ fn arithmetic(table: &mut Table, format: FloatFormat, field: u32) {
         let (least, skips_quiet_nan) = (op & 1 != 0, op & 2 != 0);
         table.add(&[name, ty], opcode, two | op << 12, &[rd, rn, rm]).cost(4).means(bits, move |m| {
             let [a, b] = floats(m, format);
-            let first_wins = if least { a.precedes(b) } else { b.precedes(a) };
-            let mut result = carry_nan(first_wins.select(a.bits, b.bits).as_float(format), &[a, b]);
+            let mut result = extreme(least, a, b);
             if skips_quiet_nan {
                 for (nan, number) in [(a, b), (b, a)] {
                     result = (nan.is_nan() & !nan.is_signalling() & !number.is_nan()).select(number.bits, result);
@@ -164,20 +172,20 @@ fn conversions(table: &mut Table) {
             let entry = table.add(&["fcvt", from.keyword(), to.keyword()], FCVT, bits, &parts);
             entry.cost(4).means(to.bits() as u8, move |m| {
                 let [a] = floats(m, from);
-                give(m, a.is_nan().select(a.nan_as(to).quiet().bits, a.convert(to).bits));
+                give(m, convert(a, to));
             });
         }
     }
 }
 
 fn vectors(table: &mut Table) {
-    let (rn, rm) = (In(Bytes(16), RN), In(Bytes(16), RM));
+    let (rn, rm) = (In(Lanes(128, 8), RN), In(Lanes(128, 8), RM));
     (table.add(&["movi", "zero"], MOVI, 0x2f00_e400, &[Out(Scalar(64), RD), Implied(0), Text("#0")]).cost(1))
         .means(64, |m| give(m, m.domain.truth(false)));
-    (table.add(&["orr", "fp128"], ORR, 0x4ea0_1c00, &[Out(Bytes(16), RD), rn, rm]))
+    (table.add(&["orr", "fp128"], ORR, 0x4ea0_1c00, &[Out(Lanes(128, 8), RD), rn, rm]))
         .means(128, |m| give(m, m.input(0) | m.input(1)));
     // Takes the bits of the second input where the third has ones.
-    (table.add(&["bit"], BIT, 0x6ea0_1c00, &[InOut(Bytes(16)), rn, rm]))
+    (table.add(&["bit"], BIT, 0x6ea0_1c00, &[InOut(Lanes(128, 8)), rn, rm]))
         .means(128, |m| give(m, m.input(0) & !m.input(2) | m.input(1) & m.input(2)));
     (table.add(&["fmov", "upper", "i64"], FMOV, 0x9eae_0000, &[Out(X, RD), In(Upper, RN)]).cost(3))
         .means(64, |m| give(m, m.input(0).extract(64, 64)));
@@ -187,11 +195,11 @@ fn vectors(table: &mut Table) {
     fn bytes<'d>(machine: &Machine<'_, 'd>) -> [Bits<'d>; 8] {
         std::array::from_fn(|lane| machine.input(0).extract(8 * lane as u32, 8))
     }
-    table.add(&["cnt"], CNT, 0x0e20_5800, &[Out(Bytes(8), RD), In(Bytes(8), RN)]).means(64, |m| {
+    table.add(&["cnt"], CNT, 0x0e20_5800, &[Out(Lanes(64, 8), RD), In(Lanes(64, 8), RN)]).means(64, |m| {
         let [first, rest @ ..] = bytes(m).map(Bits::count_ones);
         give(m, rest.into_iter().fold(first, Bits::concat));
     });
-    table.add(&["addv"], ADDV, 0x0e31_b800, &[Out(Scalar(8), RD), In(Bytes(8), RN)]).cost(4).means(64, |m| {
+    table.add(&["addv"], ADDV, 0x0e31_b800, &[Out(Scalar(8), RD), In(Lanes(64, 8), RN)]).cost(4).means(64, |m| {
         // A tree, as in `Bits::count_ones`.
         let [a, b, c, d, e, f, g, h] = bytes(m);
         give(m, ((a + b) + (c + d)) + ((e + f) + (g + h)));

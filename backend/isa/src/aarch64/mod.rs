@@ -1,6 +1,6 @@
 //! AArch64: ARMv8.0 with NEON, and the AAPCS64 as Linux has it.
 //!
-//! Each instruction is one entry of a [`Table`], in `integer`, `float`, `memory` or `control`. An entry lists the
+//! Each instruction is one entry of a [`Table`], in one of the modules named for a family. An entry lists the
 //! instruction's operands as [`Part`](part::Part)s, from which its fields, encoding, decoding and text all follow.
 
 mod asm;
@@ -13,6 +13,9 @@ mod fields;
 mod float;
 mod integer;
 mod memory;
+mod neon;
+mod neon_floats;
+mod neon_lanes;
 mod part;
 mod table;
 
@@ -49,6 +52,9 @@ pub fn isa() -> &'static dyn Isa {
         let mut table = Table::new();
         integer::define(&mut table);
         float::define(&mut table);
+        neon::define(&mut table);
+        neon_lanes::define(&mut table);
+        neon_floats::define(&mut table);
         memory::define(&mut table);
         control::define(&mut table);
         table

@@ -22,8 +22,10 @@ pub enum View {
     Word,
     /// This many low bits of a vector register.
     Scalar(u8),
-    /// This many bytes of a vector register, as lanes.
-    Bytes(u8),
+    /// This many low bits of a vector register, as lanes of this many.
+    Lanes(u8, u8),
+    /// A vector register as a table of bytes.
+    Table,
     /// The upper half of a vector register.
     Upper,
 }
@@ -87,6 +89,14 @@ pub enum Part {
     Extended(u8, ShiftStyle),
     /// A plain number and the position of its field.
     Unsigned(&'static Immediate, u8),
+    /// A vector register in the field `Rn`, and the number of one of its lanes of this width, which goes at this position.
+    Lane(u8, u8),
+    /// An output that is also the first input, and the number of the lane of this width that changes.
+    ChangedLane(u8),
+    /// The amount of a shift to the right in lanes of this width.
+    RightShift(u8),
+    /// The eight bits that `movi` repeats.
+    Byte,
     Imm12,
     Bitmask(u8),
     /// A halfword in its place, as one number.
@@ -131,7 +141,11 @@ pub enum Part {
 
 /// The field that holds a shift's amount, or a bit's number.
 pub fn bit_number(width: u8) -> &'static Immediate {
-    if width == 32 { &UIMM5 } else { &UIMM6 }
+    [&UIMM3, &UIMM4, &UIMM5, &UIMM6][scale(width) as usize]
+}
+
+fn lane_number(width: u8) -> &'static Immediate {
+    [&UIMM4, &UIMM3, &UIMM2, &UIMM1][scale(width) as usize]
 }
 
 /// The logarithm of a size in bytes.
@@ -155,6 +169,13 @@ impl Part {
             Self::Shifted(width, _) => form.inputs.extend([Field::RegOrZero, Field::Imm(bit_number(width))]),
             Self::Extended(..) => form.inputs.extend([Field::RegOrZero, Field::Imm(&EXTEND_SHIFT)]),
             Self::Unsigned(field, _) => input(Field::Imm(field)),
+            Self::Lane(width, _) => form.inputs.extend([Field::Reg(Bank::Vector), Field::Imm(lane_number(width))]),
+            Self::ChangedLane(width) => {
+                form.inputs.extend([Field::Reg(Bank::Vector), Field::Imm(lane_number(width))]);
+                form.outputs.push(Output::Tied(0));
+            }
+            Self::RightShift(width) => input(Field::Imm(&RIGHT_SHIFT[scale(width) as usize])),
+            Self::Byte => input(Field::Imm(&UIMM8)),
             Self::Imm12 => input(Field::Imm(&IMM12)),
             Self::Bitmask(width) => input(by_width(width, &BITMASK32, &BITMASK64)),
             Self::Wide(width) => input(by_width(width, &WIDE32, &WIDE64)),

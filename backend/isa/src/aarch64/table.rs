@@ -31,7 +31,7 @@ pub struct Entry<'t> {
 
 impl Table {
     pub fn new() -> Self {
-        const ROOM: usize = 448;
+        const ROOM: usize = 768;
         Self { forms: Vec::with_capacity(ROOM), encodings: Vec::with_capacity(ROOM) }
     }
 
@@ -41,9 +41,8 @@ impl Table {
 
     /// Adds an instruction. Its name is `words` with dots between them, and its mnemonic the first of them.
     pub fn add(&mut self, words: &[&'static str], opcode: Opcode, bits: u32, parts: &[Part]) -> Entry<'_> {
-        let (outputs, inputs) = Default::default();
-        let form =
-            self.forms.push_mut(Form { name: words.join("."), outputs, inputs, width: 64, cost: 2, meaning: None });
+        let (name, (outputs, inputs, features)) = (words.join("."), Default::default());
+        let form = self.forms.push_mut(Form { name, outputs, inputs, width: 64, cost: 2, features, meaning: None });
         parts.iter().for_each(|part| part.declare(form));
         let encoding = Encoding { mnemonic: words[0], opcode, bits, parts: SmallVec::from_slice(parts) };
         Entry { form, encoding: self.encodings.push_mut(encoding) }

@@ -2,7 +2,7 @@
 
 use downright_ir::build::{Build, as_integers};
 use downright_ir::runtime::Callee;
-use downright_ir::{Access, Align, Op, Shape, Type, Value};
+use downright_ir::{Op, Shape, Type, Value};
 
 use super::Definer;
 use super::bits::Bits;
@@ -273,12 +273,17 @@ impl Definer<'_> {
                 self.emit(Op::Trunc, Type::vector(2 * lanes, Type::int(bits / 2)), &[both])
             }
             Machine::ShuffleBytes if is_whole && bits == 8 => {
-                let (table, _) = self.spill(left);
-                let indices = self.emit(Op::Freeze, ty, &[right]);
-                let indices = self.with_constant(Op::And, indices, 15);
-                let bytes = self.look_up_bytes(indices, |this, lane| this.offset(table, (lane & !15).into()));
-                let (clears, zero) = (self.with_constant(Op::Slt, right, 0), self.constant(ty, 0));
-                self.select(clears, zero, bytes)
+                // Each 128 bits have a table of their own, and an index whose sign is set lies beyond it.
+                let indices = self.with_constant(Op::And, right, 0x8f);
+                let mut parts = (0..lanes).step_by(16).map(|start| {
+                    let [table, indices] = [left, indices].map(|bytes| self.pick(bytes, start..start + 16));
+                    self.look_up(&[table], indices)
+                });
+                match (parts.next()?, parts.next(), parts.next()) {
+                    (only, None, _) => only,
+                    (low, Some(high), None) => self.shuffle(low, high, 0..32),
+                    _ => return None,
+                }
             }
             _ => return None,
         })
@@ -331,30 +336,25 @@ impl Definer<'_> {
     fn lookup(&mut self, tables: &[Value], indices: Value) -> Option<Value> {
         let is_table = |&table: &Value| self.ty(table) == Type::vector(16, Type::I8);
         let is_bytes = self.ty(indices).is_vector() && self.ty(indices).element() == Type::I8;
-        if !is_bytes || tables.len() > 4 || !tables.iter().all(is_table) {
+        if !is_bytes || self.lanes(indices) > 16 || !(1..=4).contains(&tables.len()) || !tables.iter().all(is_table) {
             return None;
         }
-        let length = 16 * tables.len() as u32;
-        let (start, access) = self.slot(Type::vector(length + 1, Type::I8));
-        let zero = self.constant(Type::I8, 0);
-        for (offset, &table) in (0..).step_by(16).zip(tables.iter().chain([&zero])) {
-            let address = self.offset(start, offset);
-            self.store(table, address, access);
+        let lanes = self.lanes(indices);
+        let indices = self.pick(indices, (0..16).map(|lane| if lane < lanes { lane } else { u32::MAX }));
+        let mut bytes = self.look_up(&tables[..tables.len().min(2)], indices);
+        if let Some(rest @ [_, ..]) = tables.get(2..) {
+            let indices = self.with_constant(Op::Sub, indices, 32);
+            let later = self.look_up(rest, indices);
+            bytes = self.binary(Op::Or, bytes, later);
         }
-        let indices = self.emit(Op::Freeze, self.ty(indices), &[indices]);
-        let indices = self.with_constant(Op::UMin, indices, length.into());
-        Some(self.look_up_bytes(indices, |_, _| start))
+        Some(self.pick(bytes, 0..lanes))
     }
 
-    /// Loads each lane from the table that `table` gives for it. No index may be poison.
-    fn look_up_bytes(&mut self, indices: Value, table: impl Fn(&mut Self, u32) -> Value) -> Value {
-        (0..self.lanes(indices)).fold(self.poison(self.ty(indices)), |bytes, lane| {
-            let (table, index) = (table(self, lane), self.lane(indices, lane));
-            let index = self.emit(Op::ZExt, Type::I64, &[index]);
-            let address = self.ptr_add(table, index);
-            let byte = self.load(Type::I8, address, Access::plain(Align::ONE));
-            self.with_lane(bytes, lane, byte)
-        })
+    /// The bytes of one or two tables at these indices, and 0 for an index beyond them.
+    fn look_up(&mut self, tables: &[Value], indices: Value) -> Value {
+        let ty = self.ty(indices);
+        let second = tables.get(1).copied().unwrap_or_else(|| self.constant(ty, 0));
+        self.emit(Op::Permute, ty, &[tables[0], second, indices])
     }
 
     fn with_carry(&mut self, call: &Call, op: Op, test: Op, [carry, left, right]: [Value; 3]) -> Option<Value> {

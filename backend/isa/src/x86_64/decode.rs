@@ -107,14 +107,23 @@ impl<'b> Decoded<'b> {
         self.inst.prefixes.rex().is_some_and(|rex| rex.w())
     }
 
-    /// The operands, with a fault of yaxpeax mended: it gives some instructions 64-bit registers even without REX.W.
+    /// The operands, with two faults of yaxpeax mended: it gives some instructions 64-bit registers even without REX.W,
+    /// and takes the general register of SSE4.1's lane moves for a vector register.
     fn operands(&self) -> impl Iterator<Item = yax::Operand> {
-        use yax::Opcode::{BSWAP, BT, BTC, BTR, BTS, MOVQ};
+        use yax::Opcode::{BSWAP, BT, BTC, BTR, BTS, MOVQ, PEXTRB, PEXTRD, PINSRB, PINSRD, PINSRQ};
+        let general = match self.inst.opcode() {
+            PEXTRB | PEXTRD => Some(0),
+            PINSRB | PINSRD | PINSRQ => Some(1),
+            _ => None,
+        };
         let narrow = matches!(self.inst.opcode(), BSWAP | BT | BTC | BTR | BTS | MOVQ) && !self.is_wide();
         (0..self.inst.operand_count()).map(move |index| match self.inst.operand(index) {
             yax::Operand::Register { reg } if narrow && reg.class() == register_class::Q => {
                 yax::Operand::Register { reg: RegSpec::d(reg.num()) }
             }
+            yax::Operand::Register { reg } if general == Some(index) => yax::Operand::Register {
+                reg: if self.is_wide() { RegSpec::q(reg.num()) } else { RegSpec::d(reg.num()) },
+            },
             operand => operand,
         })
     }

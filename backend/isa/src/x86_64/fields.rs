@@ -10,8 +10,13 @@ pub static SIMM32: Immediate = Immediate { name: "simm32", fits: |value| value.f
 pub static IMM64: Immediate = Immediate { name: "imm64", fits: |value| value.domain.truth(true) };
 pub static IMMEDIATES: [&Immediate; 4] = [&SIMM8, &SIMM16, &SIMM32, &IMM64];
 
+/// The numbers of lanes and bytes.
+pub static UIMM3: Immediate = Immediate { name: "uimm3", fits: |value| value.fits_unsigned(3) };
+pub static UIMM4: Immediate = Immediate { name: "uimm4", fits: |value| value.fits_unsigned(4) };
 /// Which comparison `cmpss` or `cmpsd` makes.
 pub static PREDICATE: Immediate = Immediate { name: "predicate", fits: |value| value.fits_unsigned(3) };
+/// Which way `roundss` and its kin round, with the bit that keeps them from reporting an inexact result.
+pub static ROUNDING: Immediate = Immediate { name: "rounding", fits: |value| (value & !3).is(8) };
 /// The lengths for which the manual recommends a `nop`.
 pub static NOP_LENGTH: Immediate = Immediate { name: "nop_length", fits: |value| (value - 1).ult(value.like(9)) };
 

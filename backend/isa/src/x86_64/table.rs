@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::cpu::Cpu;
 use super::fields::{ADDRESS, IMM64, Link, SIMM8, SIMM16, SIMM32};
-use crate::{Bank, Field, Form, FormId, Immediate, Output, Reg};
+use crate::{Bank, Features, Field, Form, FormId, Immediate, Output, Reg};
 
 #[derive(Clone, Copy)]
 pub enum Kind {
@@ -251,6 +251,7 @@ impl Table {
             inputs: SmallVec::new(),
             width: args.first().map_or(0, |arg| arg.width.into()),
             cost: 0,
+            features: Features::empty(),
             meaning: None,
         };
         let mut args = Args::from_slice(args);
@@ -278,6 +279,11 @@ pub struct Entry<'t> {
 impl Entry<'_> {
     pub fn spelled(self, mnemonic: &'static str) -> Self {
         self.recipe.mnemonic = mnemonic;
+        self
+    }
+
+    pub fn needs(self, features: Features) -> Self {
+        self.form.features = features;
         self
     }
 

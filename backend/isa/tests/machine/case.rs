@@ -111,9 +111,19 @@ impl Case {
         let named = [Half, Single, Double, X87].into_iter().filter(|format| form.name.contains(format.keyword()));
         let guesses: Vec<_> = named.flat_map(|format| [format; 12]).chain([Single, Double, X87]).collect();
         let format = random.pick(&guesses);
+        let shapes = [("v16i8", 8, None), ("v8i16", 16, None), ("v4i32", 32, None), ("v2i64", 64, None)];
+        let shapes = shapes.into_iter().chain([("v4f32", 32, Some(Single)), ("v2f64", 64, Some(Double))]);
+        let shapes: Vec<_> = shapes.map(|(name, width, format)| (form.name.contains(name), (width, format))).collect();
+        let named = shapes.iter().find(|(is_named, _)| *is_named).map(|&(_, shape)| shape);
+        let lanes = named.or_else(|| (form.width == 128).then(|| random.pick(&shapes).1));
         let mut values = vec![random.value(None)];
         let mut value = |random: &mut Random, is_float: bool| {
-            let fresh = random.value(is_float.then_some(format));
+            let fresh = match lanes {
+                Some((width, format)) if is_float && !random.one_in(4) => {
+                    random.vector(width, format, values[values.len() - 1])
+                }
+                _ => random.value(is_float.then_some(format)),
+            };
             values.push(if random.one_in(8) { values[values.len() - 1] } else { fresh });
             values[values.len() - 1]
         };

@@ -95,6 +95,12 @@ impl Random {
         u128::from(self.below(2)) << (width - 1) | exponent << (width - 1 - exponent_bits) | integer_bit | fraction
     }
 
+    /// Lanes of floats or else of integers, some of them as `other` has them.
+    pub fn vector(&mut self, width: u32, format: Option<FloatFormat>, other: u128) -> u128 {
+        let lane = |at: u32| (if self.one_in(5) { other >> at } else { self.value(format) } & mask(width)) << at;
+        (0..128).step_by(width as usize).map(lane).sum()
+    }
+
     /// A float of this format or else an integer, often with other bits above it.
     pub fn value(&mut self, format: Option<FloatFormat>) -> u128 {
         let (low, width) = match format {

@@ -21,8 +21,10 @@ fn rules(target: Target) -> &'static RuleSet {
 fn legalise_checked(module: &Module, function: &mut Function, target: Target) -> Result<(), Error> {
     legalise(module, function, rules(target), target.isa())?;
     check_legalised(module, function)?;
-    let fits =
-        |ty: Type| ty == Type::VOID || ty.is_float() || ty.is_scalar() && [1, 8, 16, 32, 64].contains(&ty.bits());
+    let fits = |ty: Type| match ty.lanes() {
+        Some(lanes) => lanes.is_power_of_two() && ty.bits() <= 128,
+        None => ty == Type::VOID || ty.is_float() || ty.is_scalar() && [1, 8, 16, 32, 64].contains(&ty.bits()),
+    };
     for value in function.insts().flat_map(|inst| function.args(inst).iter().copied().chain([inst])) {
         assert!(fits(function[value].ty) && function[value].op != Op::Concat, "{}", print::function(module, function));
     }

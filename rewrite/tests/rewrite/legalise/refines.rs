@@ -11,7 +11,7 @@ use rustc_apfloat::{Float, ieee};
 
 use super::run::{Byte, run};
 
-const CASES_PER_OPERATION: usize = 150;
+const CASES_PER_OPERATION: usize = 300;
 /// The bytes set aside for each operand, and after them for the result.
 const SLOT: usize = 512;
 const UNTOUCHED: Byte = Some(0xa5);
@@ -31,6 +31,8 @@ struct Case {
     op: Op,
     ty: Type,
     operands: Vec<Operand>,
+    /// Of a shuffle.
+    mask: Vec<u32>,
 }
 
 fn pick<T: Copy>(random: &mut Gen, choices: &[T]) -> T {
@@ -76,12 +78,13 @@ fn edge_value(random: &mut Gen, ty: Type) -> BigUint {
 }
 
 /// The types of the result and operands of a scalar operation, or `None` if the draw does not suit it.
-fn scalar_types(random: &mut Gen, target: Target, op: Op) -> Option<(Type, Vec<Type>)> {
+fn scalar_types(random: &mut Gen, target: Target, op: Op, packs: bool) -> Option<(Type, Vec<Type>)> {
     let floats = [Type::HALF, Type::FLOAT, Type::DOUBLE, Type::FP128, Type::FP80];
-    let floats = &floats[..if target == Target::X86_64 { 5 } else { 4 }];
-    let (int, float) = (Type::int(pick(random, &WIDTHS)), pick(random, floats));
+    let floats = if packs { &floats[1..3] } else { &floats[..if target == Target::X86_64 { 5 } else { 4 }] };
+    let widths: &[u32] = if packs { &[1, 8, 16, 32, 64] } else { &WIDTHS };
+    let (int, float) = (Type::int(pick(random, widths)), pick(random, floats));
     let (other_int, other_float, any) =
-        (Type::int(pick(random, &WIDTHS)), pick(random, floats), pick(random, &[int, float]));
+        (Type::int(pick(random, widths)), pick(random, floats), pick(random, &[int, float]));
     Some(match (op, op.shape()) {
         (Op::Bswap, _) => {
             (Type::int(int.bits().next_multiple_of(16)), vec![Type::int(int.bits().next_multiple_of(16))])
@@ -100,21 +103,43 @@ fn scalar_types(random: &mut Gen, target: Target, op: Op) -> Option<(Type, Vec<T
         (Op::IntToPtr, _) => (Type::PTR, vec![int]),
         (Op::PtrAdd, _) => (Type::PTR, vec![Type::PTR, Type::I64]),
         (Op::Select, _) => (any, vec![Type::I1, any, any]),
-        (Op::Freeze | Op::Bitcast | Op::ExtractElement | Op::InsertElement, _) => (any, vec![any]),
+        (Op::Freeze | Op::Bitcast | Op::ExtractElement | Op::InsertElement | Op::ShuffleVector, _) => (any, vec![any]),
         _ => return None,
     })
+}
+
+/// Most are regular, as the shuffles that machines have are.
+fn shuffle_mask(random: &mut Gen, given: u32, count: u32) -> Vec<u32> {
+    let (kind, start, stride) =
+        (below(random, 4), below(random, 2 * given), pick(random, &[0, 1, 1, 2, 2 * given - 1]));
+    let (reach, half) = (pick(random, &[given, 2 * given]), pick(random, &[0, given / 2]));
+    let index = |lane: u32| match kind {
+        _ if below(random, 8) == 0 => u32::MAX,
+        0 => below(random, reach),
+        1 => (half + lane / 2 + lane % 2 * given) % reach,
+        _ => (start + lane * stride) % reach,
+    };
+    (0..count).map(index).collect()
 }
 
 impl Case {
     fn draw(random: &mut Gen, op: Op) -> Option<Self> {
         let target = pick(random, &Target::ALL);
-        let (scalar, scalars) = scalar_types(random, target, op)?;
-        let vector = Type::vector(pick(random, &[1, 2, 3, 4, 8, 11]), scalar);
-        let (shape, index) =
-            (pick(random, &[scalar, scalar, scalar, vector]), Type::int(pick(random, &[2, 4, 32, 70])));
+        // Half the cases are of the vectors that go in vector registers.
+        let packs = below(random, 2) == 0;
+        let (scalar, scalars) = scalar_types(random, target, op, packs)?;
+        let counts: &[u32] = if packs { &[2, 3, 4, 4, 8, 8, 11, 16, 16, 32] } else { &[1, 2, 3, 4, 8, 11] };
+        let vector = Type::vector(pick(random, counts), scalar);
+        let shape = if packs { vector } else { pick(random, &[scalar, scalar, scalar, vector]) };
+        let (index, mut mask) = (Type::int(pick(random, &[2, 4, 32, 70])), Vec::new());
         let (ty, types) = match op {
             Op::ExtractElement => (scalar, vec![vector, index]),
             Op::InsertElement => (vector, vec![vector, scalar, index]),
+            Op::ShuffleVector => {
+                let count = pick(random, counts);
+                mask = shuffle_mask(random, vector.lanes()?, count);
+                (Type::vector(count, scalar), vec![vector; 2])
+            }
             Op::Bitcast => {
                 let (whole, lanes) = (pick(random, &[scalar, vector]), 1 + below(random, 16));
                 let lane = whole.bits().is_multiple_of(lanes).then(|| Type::int(whole.bits() / lanes))?;
@@ -127,10 +152,14 @@ impl Case {
         for ty in types {
             let same = operands.first().filter(|first| first.ty == ty && below(random, 8) == 0);
             let mut fresh = || (0..ty.lanes().unwrap_or(1)).map(|_| edge_value(random, ty.element())).collect();
-            let lanes = same.map_or_else(&mut fresh, |first| first.lanes.clone());
-            operands.push(Operand { ty, lanes, is_constant: below(random, 5) == 0 });
+            let mut lanes: Vec<BigUint> = same.map_or_else(&mut fresh, |first| first.lanes.clone());
+            let is_splat = ty.is_vector() && below(random, 4) == 0;
+            if is_splat {
+                lanes = vec![lanes[0].clone(); lanes.len()];
+            }
+            operands.push(Operand { ty, lanes, is_constant: below(random, if is_splat { 2 } else { 5 }) == 0 });
         }
-        Some(Self { target, op, ty, operands })
+        Some(Self { target, op, ty, operands, mask })
     }
 
     /// A function that loads the operands and stores the result.
@@ -158,7 +187,8 @@ impl Case {
                 function.append(entry, Op::Load, *ty, &[address], access)
             });
         }
-        let (result, address) = (function.append(entry, self.op, self.ty, &args, Detail::None), slot(&mut function, 3));
+        let detail = if self.mask.is_empty() { Detail::None } else { function.add_indices(&self.mask) };
+        let (result, address) = (function.append(entry, self.op, self.ty, &args, detail), slot(&mut function, 3));
         function.append(entry, Op::Store, Type::VOID, &[result, address], access);
         function.append(entry, Op::Ret, Type::VOID, &[], Detail::None);
         function
@@ -180,6 +210,7 @@ impl Case {
             (self.ty.element(), usize::try_from(&last.lanes[0]).ok().filter(|&at| at < first.lanes.len()));
         let moved = match self.op {
             Op::Bitcast => Some(first.packed() >> (lane as u32 * ty.bits()) & ones(ty.bits())),
+            Op::ShuffleVector => first.lanes.iter().chain(&last.lanes).nth(self.mask[lane] as usize).cloned(),
             Op::ExtractElement => index.map(|index| first.lanes[index].clone()),
             Op::InsertElement => {
                 index.map(|at| if at == lane { &self.operands[1].lanes[0] } else { &first.lanes[lane] }.clone())
@@ -294,7 +325,7 @@ fn truncated(op: Op, float: &BigUint, from: Type, ty: Type) -> Option<BigUint> {
 #[test]
 fn legalised_operations_refine_the_originals() {
     let module = downright_ir::read(b"define void @f(ptr %memory) {\n  ret void\n}\n").unwrap();
-    let moves_lanes = |op| matches!(op, Op::ExtractElement | Op::InsertElement);
+    let moves_lanes = |op| matches!(op, Op::ExtractElement | Op::InsertElement | Op::ShuffleVector);
     let only_after_legalisation = |op| matches!(op, Op::Low | Op::High | Op::Pack | Op::Concat);
     let is_tested = |&&op: &&Op| op.scalar_arity().is_some() && !only_after_legalisation(op) || moves_lanes(op);
     let mut failures = Vec::new();

@@ -1,6 +1,6 @@
 //! Runs a legalised function of one pointer on concrete bytes.
 
-use downright_ir::semantics::{Concrete, Domain, Scalar, evaluate};
+use downright_ir::semantics::{Concrete, Domain, Lanes, Scalar, evaluate, evaluate_lanes};
 use downright_ir::{Block, Detail, Flags, Function, Module, Op, SecondaryMap, Symbol, Type, Value};
 
 /// A byte of memory; `None` is poison.
@@ -38,7 +38,7 @@ struct Machine<'a, 'd> {
     domain: &'d dyn Domain,
     memory: &'a mut [Byte],
     /// A call's value is its whole result.
-    values: SecondaryMap<Value, Option<Scalar<'d>>>,
+    values: SecondaryMap<Value, Lanes<'d>>,
 }
 
 /// Runs `function` with its parameter pointing at `memory`. Undefined behaviour is an error.
@@ -49,8 +49,8 @@ pub fn run(module: &Module, function: &Function, memory: &mut [Byte]) -> Result<
     loop {
         let phis = function.phis(block);
         let incoming: Vec<_> =
-            phis.iter().map(|&phi| machine.get(function.phi_operand(phi, previous).unwrap())).collect();
-        phis.iter().zip(incoming).for_each(|(&phi, value)| machine.values[phi] = Some(value));
+            phis.iter().map(|&phi| machine.lanes(function.phi_operand(phi, previous).unwrap())).collect();
+        phis.iter().zip(incoming).for_each(|(&phi, value)| machine.values[phi] = value);
         let (&last, body) = function.blocks[block].insts[phis.len()..].split_last().unwrap();
         for &inst in body {
             machine.values[inst] = machine.execute(inst)?;
@@ -74,43 +74,57 @@ impl<'d> Machine<'_, 'd> {
         Scalar { poison: self.domain.truth(bits.is_none()), ..defined }
     }
 
-    fn get(&self, value: Value) -> Scalar<'d> {
+    fn lanes(&self, value: Value) -> Lanes<'d> {
         let node = self.function[value];
+        let (element, bits) = (node.ty.element(), self.function.constant(value));
+        let lane = |lane: u32| self.scalar(element, bits.map(|bits| bits >> (lane * element.bits())));
         match node.op {
-            Op::Param => self.scalar(node.ty, Some(0)),
-            Op::Const | Op::Poison => self.scalar(node.ty, self.function.constant(value)),
-            _ => self.values[value].expect("a value is defined before its use"),
+            Op::Param => [self.scalar(node.ty, Some(0))].into(),
+            Op::Const | Op::Poison => (0..node.ty.lanes().unwrap_or(1)).map(lane).collect(),
+            _ => self.values[value].clone(),
         }
     }
 
-    fn bytes(&mut self, address: Value, ty: Type) -> Result<&mut [Byte], String> {
-        let address = bits_of(self.get(address)).ok_or("a poison address")? as usize;
-        Ok(&mut self.memory[address..][..ty.bits().div_ceil(8) as usize])
+    fn get(&self, value: Value) -> Scalar<'d> {
+        self.lanes(value)[0]
     }
 
-    fn execute(&mut self, inst: Value) -> Result<Option<Scalar<'d>>, String> {
+    /// The bytes of one lane of an access.
+    fn bytes(&mut self, address: Value, lane: usize, ty: Type) -> Result<&mut [Byte], String> {
+        let address = bits_of(self.get(address)).ok_or("a poison address")? as usize;
+        let size = ty.bits().div_ceil(8) as usize;
+        Ok(&mut self.memory[address + lane * size..][..size])
+    }
+
+    fn execute(&mut self, inst: Value) -> Result<Lanes<'d>, String> {
         let (node, args) = (self.function[inst], self.function.args(inst));
-        Ok(Some(match (node.op, node.detail) {
+        Ok(match (node.op, node.detail) {
             (Op::Load, _) => {
-                let bytes = self.bytes(args[0], node.ty)?.iter().rev();
-                let bits = bytes.copied().try_fold(0, |high: u128, byte| Some(high << 8 | u128::from(byte?)));
-                self.scalar(node.ty, bits)
+                let lane = |lane: usize| {
+                    let bytes = self.bytes(args[0], lane, node.ty.element())?.iter().rev();
+                    let bits = bytes.copied().try_fold(0, |high: u128, byte| Some(high << 8 | u128::from(byte?)));
+                    Ok(self.scalar(node.ty.element(), bits))
+                };
+                (0..node.ty.lanes().unwrap_or(1) as usize).map(lane).collect::<Result<_, String>>()?
             }
             (Op::Store, _) => {
-                let value = self.get(args[0]);
-                for (at, byte) in self.bytes(args[1], value.ty)?.iter_mut().enumerate() {
-                    *byte = bits_of(value).map(|bits| bits.to_le_bytes()[at]);
+                for (lane, value) in self.lanes(args[0]).into_iter().enumerate() {
+                    for (at, byte) in self.bytes(args[1], lane, value.ty)?.iter_mut().enumerate() {
+                        *byte = bits_of(value).map(|bits| bits.to_le_bytes()[at]);
+                    }
                 }
-                return Ok(None);
+                Lanes::new()
             }
-            (Op::Call, _) => self.call(inst)?,
+            (Op::Call, _) => [self.call(inst)?].into(),
             (Op::Piece, Detail::Index(index)) => {
-                self.scalar(node.ty, bits_of(self.get(args[0])).map(|bits| bits >> (64 * index)))
+                [self.scalar(node.ty, bits_of(self.get(args[0])).map(|bits| bits >> (64 * index)))].into()
             }
-            _ => {
-                self.evaluate(node.op, node.flags, node.ty, &args.iter().map(|&arg| self.get(arg)).collect::<Vec<_>>())?
+            (op, _) => {
+                let operands: Vec<_> = args.iter().map(|&arg| self.lanes(arg)).collect();
+                let (lanes, undefined) = evaluate_lanes(op, node.flags, node.ty, &operands, |_, _| {});
+                (!Concrete::holds(undefined)).then_some(lanes).ok_or_else(|| format!("{} is undefined", op.name()))?
             }
-        }))
+        })
     }
 
     fn evaluate(&self, op: Op, flags: Flags, ty: Type, operands: &[Scalar<'d>]) -> Result<Scalar<'d>, String> {

@@ -236,6 +236,9 @@ impl<'r> Run<'r> {
     }
 
     fn by_meaning(&mut self, form: &Form, decoded: &Decoded) -> Step<Flow> {
+        if !self.features.contains(form.features) {
+            return fail(format!("the instruction `{}` needs a feature that the function lacks", form.name));
+        }
         let (tape, operands) = (self.tape, &decoded.inst.operands);
         let flags = *self.state.flags.get_or_insert_with(|| flag_terms(Flags::arbitrary(tape)));
         let (mark, [negative, zero, carry, overflow, parity]) = (tape.mark(), flags.map(|term| Bits::new(tape, term)));

@@ -59,6 +59,7 @@ impl Run<'_> {
                     .map(|&index| lanes.get(index as usize).copied().unwrap_or(poison))
                     .collect()
             }
+            Op::Permute => self.permute(ty, &operands),
             Op::ExtractElement => Scalars::from_slice(&[self.extract_lane(&operands[0], operands[1][0])?]),
             Op::InsertElement => {
                 let (element, index) = (operands[1][0], self.terms.zero_extend(operands[2][0].bits, 64));
@@ -120,6 +121,21 @@ impl Run<'_> {
             Scalar { bits, poison: poison.unwrap_or(Poison::NEVER), object: whole.object }
         };
         (0..ty.lanes().unwrap_or(1)).map(lane).collect()
+    }
+
+    /// The lanes of a `permute`, which are taken not to be poison.
+    fn permute(&mut self, ty: Type, operands: &[Scalars]) -> Scalars {
+        let (tape, mark) = (self.tape, self.tape.mark());
+        for scalar in operands.iter().flatten() {
+            self.escape(scalar.object);
+            self.state.is_exact &= scalar.poison == Poison::NEVER;
+        }
+        let lift = |lane: &Scalar| semantics::Scalar::defined(ty.element(), tape.lift(&self.terms, lane.bits));
+        let operands: Vec<_> = operands.iter().map(|lanes| lanes.iter().map(lift).collect()).collect();
+        let (lanes, _) = semantics::evaluate_lanes(Op::Permute, Flags::empty(), ty, &operands, |_, _| {});
+        let lanes = lanes.iter().map(|lane| tape.force(&mut self.terms, lane.bits).into()).collect();
+        tape.rewind(mark);
+        lanes
     }
 
     /// Each bit of the index halves the lanes. An index out of range gives poison, so any lane will do for it.

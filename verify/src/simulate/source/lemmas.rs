@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use downright_ir::padding::LIMB_BITS;
 use downright_ir::semantics::{self, Bits, Domain};
 use downright_ir::{Access, Effects, Flags, Op, Shape, Type};
-use downright_isa::{Field, Input, Memory, MemoryAccess, Region, State};
+use downright_isa::{Features, Field, Input, Memory, MemoryAccess, Region, State};
 use downright_proofs::{
     Argument, Builder, Class, Contract, Match, OpSet, Replacement, Source, Subject, Table, VariableKind, View,
 };
@@ -27,6 +27,7 @@ struct Operands<'o> {
     pairs: &'o [(Id, [Id; 2])],
     /// What stands for the operation itself.
     root: Typed,
+    features: Features,
 }
 
 impl Subject for Operands<'_> {
@@ -49,6 +50,10 @@ impl Subject for Operands<'_> {
 
     fn constant(&self, id: Typed) -> Option<u128> {
         self.terms.value(id.1).filter(|_| id != self.root)
+    }
+
+    fn features(&self) -> Features {
+        self.features
     }
 
     fn known_bits(&self, id: Typed) -> (u128, u128) {
@@ -161,7 +166,12 @@ impl<'r> Run<'r> {
         self.source.lemma_depth += 1;
         let mut first = None;
         let mut tables = [Table::Rewrite, Table::Lower, Table::Legalise];
-        if !self.rules.lowers(op, if op.is_typed_by_operand() { operands[0].0 } else { ty }, operands[0].0) {
+        if !self.rules.lowers(
+            op,
+            if op.is_typed_by_operand() { operands[0].0 } else { ty },
+            operands[0].0,
+            self.features,
+        ) {
             tables.swap(1, 2);
         }
         let tables = tables.into_iter().skip((!divides_by_constant).into());
@@ -209,7 +219,8 @@ impl<'r> Run<'r> {
     fn matches(&mut self, table: Table, op: Op, flags: Flags, ty: Type, operands: &[Typed]) -> Vec<Match<'r, Typed>> {
         let pair = |&(_, bits): &Typed| (bits, [0, 64].map(|low| self.terms.extract(bits, low, 64)));
         let pairs: SmallVec<[_; 2]> = operands.iter().filter(|operand| operand.0 == Type::I128).map(pair).collect();
-        let subject = Operands { terms: &self.terms, pairs: &pairs, root: (Type::VOID, Id::FALSE) };
+        let subject =
+            Operands { terms: &self.terms, pairs: &pairs, root: (Type::VOID, Id::FALSE), features: self.features };
         let principal = if op.is_typed_by_operand() { operands[0].0 } else { ty };
         let operands = [0, 1, 2].map(|index: usize| operands[index.min(operands.len() - 1)]);
         let mut view = View { op, principal, flags, access: Access::default(), operands };

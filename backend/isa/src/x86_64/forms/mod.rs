@@ -4,6 +4,8 @@ mod bits;
 mod control;
 mod integer;
 mod moves;
+mod packed;
+mod packed_floats;
 mod sse;
 mod x87;
 
@@ -19,8 +21,10 @@ const WORDS: [Size; 2] = [(32, "i32"), (64, "i64")];
 
 /// Decoding takes the first form that fits, so an idiom comes before the instruction that it is a case of.
 pub fn all() -> Table {
-    let mut table = Table::with_capacity(512);
-    for family in [moves::add, integer::add, bits::add, sse::add, x87::add, control::add] {
+    let mut table = Table::with_capacity(768);
+    for family in
+        [moves::add, integer::add, bits::add, sse::add, packed::add, packed_floats::add, x87::add, control::add]
+    {
         family(&mut table);
     }
     table

@@ -48,6 +48,30 @@ pub fn or_indefinite(result: Float) -> Bits {
     result.is_nan().select(indefinite.bits, result.bits)
 }
 
+/// Arithmetic, which gives the first operand that is a NaN, made quiet.
+pub fn compute<'d>(op: FloatOp, operands: &[Float<'d>]) -> Bits<'d> {
+    let result = or_indefinite(operands[0].compute(op, &operands[1..]));
+    operands.iter().rev().fold(result, |rest, operand| operand.is_nan().select(operand.quiet().bits, rest))
+}
+
+/// The lesser or the greater, and the second if there is none.
+pub fn extreme<'d>(least: bool, a: Float<'d>, b: Float<'d>) -> Bits<'d> {
+    if least { a.less(b) } else { b.less(a) }.select(a.bits, b.bits)
+}
+
+/// The predicates are equal, less, less or equal and unordered, and then their opposites.
+pub fn mask<'d>(predicate: Bits<'d>, a: Float<'d>, b: Float<'d>) -> Bits<'d> {
+    let pair = |even, odd| predicate.bit(0).select(odd, even);
+    let holds = predicate.bit(1).select(pair(a.less(b) | a.equals(b), a.unordered(b)), pair(a.equals(b), a.less(b)));
+    (holds ^ predicate.bit(2)).sext(a.format.bits())
+}
+
+/// A conversion to an integer, which gives the least one for a value out of range.
+pub fn truncate(value: Float, bits: u32) -> Bits {
+    let truncated = value.to_int(true, bits);
+    value.fits_int(true, bits).select(truncated, truncated.signed_min())
+}
+
 /// A conversion between formats, which keeps what it can of a NaN and quiets it.
 pub fn convert(value: Float, format: FloatFormat) -> Bits {
     value.is_nan().select(value.nan_as(format).quiet().bits, value.convert(format).bits)
@@ -128,17 +152,13 @@ fn arithmetic(table: &mut Table, index: usize, Scalar { format, ty, width, prefi
         for (name, mnemonics, number, cost, op) in ARITHMETIC {
             table.entry(&[name, ty], opcode(number), &args).spelled(mnemonics[index]).costs(cost).means(move |cpu| {
                 let (a, b) = floats(cpu, format);
-                let second_or_result = b.is_nan().select(b.quiet().bits, or_indefinite(a.compute(op, &[b])));
-                cpu.write(0, a.is_nan().select(a.quiet().bits, second_or_result));
+                cpu.write(0, compute(op, &[a, b]));
             });
         }
         table.entry(&["sqrts", ty], opcode(0x0f51), &args).spelled(["sqrtss", "sqrtsd"][index]).costs(25).means(
             move |cpu| {
                 let value = cpu.read(1).as_float(format);
-                cpu.write(
-                    0,
-                    value.is_nan().select(value.quiet().bits, or_indefinite(value.compute(FloatOp::Sqrt, &[]))),
-                );
+                cpu.write(0, compute(FloatOp::Sqrt, &[value]));
             },
         );
         for (name, mnemonics, number, least) in
@@ -146,7 +166,7 @@ fn arithmetic(table: &mut Table, index: usize, Scalar { format, ty, width, prefi
         {
             table.entry(&[name, ty], opcode(number), &args).spelled(mnemonics[index]).costs(3).means(move |cpu| {
                 let (a, b) = floats(cpu, format);
-                cpu.write(0, if least { a.less(b) } else { b.less(a) }.select(a.bits, b.bits));
+                cpu.write(0, extreme(least, a, b));
             });
         }
     }
@@ -163,7 +183,6 @@ fn comparisons(table: &mut Table, index: usize, Scalar { format, ty, width, pref
                 let (a, b) = floats(cpu, format);
                 compare(cpu, a, b);
             });
-        // The predicates are equal, less, less or equal and unordered, and then their opposites.
         let args = [Arg::xmm(width).updated(), source, Arg::new(Kind::Imm(&PREDICATE), Site::Tail, 8)];
         table
             .entry(&["cmps", ty], Opcode::new(0x0fc2).prefix(prefix), &args)
@@ -171,11 +190,7 @@ fn comparisons(table: &mut Table, index: usize, Scalar { format, ty, width, pref
             .costs(3)
             .means(move |cpu| {
                 let ((a, b), predicate) = (floats(cpu, format), cpu.read(2));
-                let pair = |even, odd| predicate.bit(0).select(odd, even);
-                let holds = predicate
-                    .bit(1)
-                    .select(pair(a.less(b) | a.equals(b), a.unordered(b)), pair(a.equals(b), a.less(b)));
-                cpu.write(0, (holds ^ predicate.bit(2)).sext(format.bits()));
+                cpu.write(0, mask(predicate, a, b));
             });
     }
 }
@@ -203,9 +218,8 @@ fn conversions(table: &mut Table, index: usize, Scalar { format, ty, width, pref
         }
         let (args, mnemonic) = ([Arg::reg(bits).written(), sources(width)[0]], ["cvttss2si", "cvttsd2si"][index]);
         table.entry(&["cvt", int, ty], opcode(0x0f2c), &args).spelled(mnemonic).costs(5).means(move |cpu| {
-            let (value, bits) = (cpu.read(1).as_float(format), bits.into());
-            let truncated = value.to_int(true, bits);
-            cpu.write(0, value.fits_int(true, bits).select(truncated, truncated.signed_min()));
+            let value = cpu.read(1).as_float(format);
+            cpu.write(0, truncate(value, bits.into()));
         });
     }
 }

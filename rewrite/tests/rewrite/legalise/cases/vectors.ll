@@ -1,8 +1,8 @@
 target triple = "x86_64-unknown-linux-gnu"
 
 define void @copy(ptr %from, ptr %to) {
-  %bytes = load <27 x i8>, ptr %from, align 16
-  store <27 x i8> %bytes, ptr %to, align 16
+  %bytes = load <26 x i8>, ptr %from, align 16
+  store <26 x i8> %bytes, ptr %to, align 16
   ret void
 }
 
