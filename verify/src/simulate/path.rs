@@ -12,6 +12,8 @@ use crate::terms::{Effort, Id};
 const RECENT_FACTS: usize = 64;
 /// The most splits in a row that the source may need while the machine makes none.
 const MAX_SPLITS: u8 = 12;
+/// How deep the `and`s and `or`s of a condition are looked into.
+pub const MAX_CONNECTIVES: u8 = 6;
 
 pub enum Assumption {
     Holds([Id; 2]),
@@ -66,6 +68,10 @@ impl Run<'_> {
         match self.decided(fact) {
             Some(true) => {}
             Some(false) => return Err(Stop::Excused),
+            None if let Some([a, b]) = self.terms.conjuncts(fact) => {
+                self.assume(a)?;
+                self.assume(b)?;
+            }
             None => self.paths.facts.push(fact),
         }
         Ok(())
@@ -73,9 +79,31 @@ impl Run<'_> {
 
     /// Whether a condition holds on this path, if that is plain.
     pub(super) fn decided(&mut self, condition: Id) -> Option<bool> {
+        self.decided_within(condition, MAX_CONNECTIVES)
+    }
+
+    fn decided_within(&mut self, condition: Id, levels: u8) -> Option<bool> {
         let opposite = self.terms.not(condition);
-        let holds = |fact| fact == Id::TRUE || self.facts().contains(&fact);
-        if holds(condition) { Some(true) } else { holds(opposite).then_some(false) }
+        [(condition, true), (opposite, false)].into_iter().find_map(|(claim, truth)| {
+            if claim == Id::TRUE || self.facts().contains(&claim) {
+                return Some(truth);
+            }
+            match self.terms.conjuncts(claim).filter(|_| levels > 0)?.map(|it| self.decided_within(it, levels - 1)) {
+                [Some(true), Some(true)] => Some(truth),
+                [Some(false), _] | [_, Some(false)] => Some(!truth),
+                _ => None,
+            }
+        })
+    }
+
+    /// The undecided conditions that `and` and `or` join into this one, and then itself.
+    pub(super) fn open_parts(&mut self, condition: Id, levels: u8, parts: &mut Vec<Id>) {
+        if self.decided(condition).is_none() {
+            let opposite = self.terms.not(condition);
+            let halves = self.terms.conjuncts(condition).or(self.terms.conjuncts(opposite)).filter(|_| levels > 0);
+            halves.into_iter().flatten().for_each(|half| self.open_parts(half, levels - 1, parts));
+            parts.push(condition);
+        }
     }
 
     /// Queues the current path under a further assumption.

@@ -32,6 +32,11 @@ impl Terms {
         self.bitwise(And, a, b)
     }
 
+    /// The two conditions that must both hold for this one to.
+    pub fn conjuncts(&self, condition: Id) -> Option<[Id; 2]> {
+        self.applied(And, condition).map(|[a, b, _]| [a, b])
+    }
+
     pub fn or(&mut self, a: Id, b: Id) -> Id {
         self.bitwise(Or, a, b)
     }

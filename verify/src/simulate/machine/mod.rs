@@ -19,7 +19,7 @@ use smallvec::SmallVec;
 pub use assembly::Sites;
 
 use super::calls::RETURNED;
-use super::path::{Assumption, Flow};
+use super::path::{Assumption, Flow, MAX_CONNECTIVES};
 use super::source::Demand;
 use super::state::{Scalar, State};
 use super::symbols::Given;
@@ -290,10 +290,6 @@ impl<'r> Run<'r> {
             return Ok(Flow::To(if holds { taken } else { otherwise }));
         }
         let (opposite, own) = (self.terms.not(condition), self.source_condition(condition)?);
-        // Both sides are at the end of a block, so what the machine has not loaded by now it never will.
-        if own.is_some() && !self.has_open_order() {
-            self.state.reads.clear();
-        }
         let alike = own.map_or([Id::TRUE; 2], |own| [own, self.terms.not(own)]);
         self.state.splits = 0;
         let state = State { offset: taken, has_stepped: true, ..self.state.clone() };
@@ -303,17 +299,20 @@ impl<'r> Run<'r> {
         Ok(Flow::To(otherwise))
     }
 
-    /// The source's term for a condition, if the source waits at a branch on it or on its opposite.
+    /// The source's term for a condition, if the source waits at a branch on it, on its opposite or on more than it.
     fn source_condition(&mut self, condition: Id) -> Step<Option<Id>> {
         let Some(own) = self.pending_condition()? else { return Ok(None) };
-        let mut sides = [own.bits, self.terms.not(own.bits)];
-        if sides.contains(&condition) {
-            return Ok(Some(condition));
+        let mut parts = Vec::new();
+        self.open_parts(own.bits, MAX_CONNECTIVES, &mut parts);
+        let mut sides: Vec<Id> = parts.iter().flat_map(|&part| [part, self.terms.not(part)]).collect();
+        let found = sides.iter().copied().find(|&side| side == condition).or_else(|| {
+            sides.sort_by_key(|&side| self.terms.sample(side) != self.terms.sample(condition));
+            sides.into_iter().find(|&bits| self.is_refined(Scalar { bits, ..own }, condition, Effort::Guess))
+        });
+        // Both sides are at the end of a block, so what the machine has not loaded by now it never will.
+        if found.is_some() && parts.len() == 1 && !self.has_open_order() {
+            self.state.reads.clear();
         }
-        sides.sort_by_key(|&side| self.terms.sample(side) != self.terms.sample(condition));
-        let is_open = self.decided(own.bits).is_none();
-        let mut tries = sides.into_iter();
-        let found = tries.find(|&bits| is_open && self.is_refined(Scalar { bits, ..own }, condition, Effort::Guess));
         Ok(found)
     }
 

@@ -61,6 +61,10 @@ impl Ranges {
     pub fn as_condition(&self, terms: &mut Terms, id: Id) -> Id {
         self.iter().fold(Id::FALSE, |any, (low, high)| {
             let [low, high] = [low, high].map(|bound| terms.constant(terms.width(id), bound));
+            if low == high {
+                let is_it = terms.equals(id, low);
+                return terms.or(any, is_it);
+            }
             let (below, above) = (terms.less(Ult, id, low), terms.less(Ult, high, id));
             let outside = terms.or(below, above);
             let inside = terms.not(outside);
