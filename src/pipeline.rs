@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::num::NonZeroUsize;
 
-use downright_backend::{self as backend, Hardening, Listing, ObjectOptions, Outline};
+use downright_backend::{self as backend, Listing, ObjectOptions, Outline};
 use downright_ir::print::{self, Definition};
 use downright_ir::{Attribute, Error, Function, Global, GlobalId, Source};
 use downright_proofs::RuleSet;
@@ -21,7 +21,7 @@ pub fn compile(text: &[u8], options: &Options) -> Result<Vec<u8>, Error> {
     let source = open(text)?;
     let module = source.module();
     let target = options.target.map(Ok).or_else(|| triple::named_by(module)).unwrap_or_else(triple::host)?;
-    Hardening::check_module(module, target)?;
+    downright_backend::check_module(module, target)?;
     let mut rules = Cow::Borrowed(rules::built_in(target));
     if options.no_rewrites {
         rules = Cow::Owned(rules.into_owned().without_rewrites());

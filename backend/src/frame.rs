@@ -6,7 +6,7 @@ use downright_isa::{Address, Base, Reg, Registers, Slot, State};
 use crate::Hardening;
 use crate::mir::{Kind, Mir, SlotKind};
 use crate::prepare::Prepared;
-use crate::target::{Frame, Sequences};
+use crate::target::{Bases, Frame, Sequences};
 
 pub(crate) const MAX_FRAME_BYTES: u32 = 1 << 30;
 const STACK_ALIGN: Align = Align::covering(16);
@@ -17,6 +17,7 @@ pub(crate) struct FrameLayout {
     addresses: Vec<Address>,
     /// The offset that the canonical frame address would have among those of the body's slots.
     cfa: i32,
+    bases: Bases,
 }
 
 /// What can be told of a frame before allocation: all but its size and the registers to save.
@@ -96,7 +97,17 @@ impl FrameLayout {
             _ => Address { offset: bases.body.offset + offset as i32, ..bases.body },
         };
         let cfa = bases.body.offset + bases.body_depth;
-        Ok(Self { addresses: mir.slots.iter().zip(offsets).map(address).collect(), cfa, frame })
+        Ok(Self { addresses: mir.slots.iter().zip(offsets).map(address).collect(), cfa, bases, frame })
+    }
+
+    /// Where the prologue leaves the stack pointer, before any realignment, if the function moves it further.
+    pub fn floor(&self) -> Option<i32> {
+        self.frame.moves_stack.then_some(-self.bases.body_depth)
+    }
+
+    /// Where the frame pointer points, if there is one.
+    pub fn record(&self) -> i32 {
+        -self.bases.stack_arguments.offset
     }
 
     /// Where a slot of the frame's body lies.

@@ -23,7 +23,9 @@ mod x86_64;
 
 pub use compiled::{Compiled, Covered, Exceptions, Referent, Unwind};
 pub use emit::{Draft, Emitted};
-pub use hardening::{Hardening, Signing};
+pub use hardening::check_module;
+
+use downright_isa::{Hardening, Signing};
 pub use hints::Outline;
 pub use object::{ObjectOptions, write_object};
 pub use pipeline::{Listing, Options, compile, list};

@@ -8,7 +8,7 @@ use crate::emit::{Emitter, Names};
 use crate::frame::{self, FrameLayout};
 use crate::hints::{Outline, Pending};
 use crate::linear::{self, Linear};
-use crate::{Emitted, Exceptions, Hardening, allocate, polish, prepare, select, target};
+use crate::{Emitted, Exceptions, allocate, polish, prepare, select, target};
 
 #[derive(Clone, Copy)]
 pub struct Options<'r> {
@@ -47,7 +47,7 @@ fn run(
     let (isa, sequences) = (options.target.isa(), target::sequences(options.target));
     let attributes = module.function_attributes(&module.globals[function.id]);
     let small = attributes.has(Attribute::OPTSIZE | Attribute::MINSIZE);
-    let hardening = Hardening::of(module, function.id, options.target)?;
+    let hardening = crate::hardening::of(module, function.id, options.target)?;
 
     let prepared = prepare::prepare(module, &mut function, options)?;
     let mut mir = select::select(module, &function, &prepared, options)?;

@@ -20,4 +20,9 @@ impl Error {
     pub fn unsupported(line: u32, what: impl std::fmt::Display) -> Self {
         Self::new(line, format!("{what} is not supported"))
     }
+
+    pub fn unsupported_attribute(line: u32, key: &str, value: &str) -> Self {
+        let value = if value.is_empty() { String::new() } else { format!("=\"{value}\"") };
+        Self::unsupported(line, format_args!("the attribute `\"{key}\"{value}`"))
+    }
 }

@@ -81,6 +81,14 @@ impl Module {
     pub fn flag(&self, key: &str) -> Option<&ModuleFlag> {
         self.flags.iter().find(|flag| *flag.key == *key)
     }
+
+    /// The value of a flag that is a number, or 0.
+    pub fn int_flag(&self, key: &str) -> i64 {
+        match self.flag(key).map(|flag| &flag.value) {
+            Some(&ModuleFlagValue::Int(value)) => value,
+            _ => 0,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -67,6 +67,38 @@ pub enum Hint {
     Assembly(AssemblySite),
     /// A cut, listed among the others, for a block that has no code: control is at once at the next cut.
     EmptyCut(Cut),
+    /// Where the prologue leaves the stack pointer, in a function that moves it further. From then on it has this
+    /// alignment, and so many bytes above it are kept for the arguments of calls.
+    Floor {
+        offset: i32,
+        outgoing: u32,
+        align: u64,
+    },
+    /// Where the frame pointer points, in a function that reads its frame record.
+    FrameRecord {
+        offset: i32,
+    },
+    /// What starts at this offset in the code. The steps are listed in the order of the code.
+    Step {
+        offset: u32,
+        step: FrameStep,
+    },
+}
+
+/// Something that the code does for the frame's sake.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum FrameStep {
+    /// The stack pointer goes down by a constant, with probes.
+    Probe,
+    Realign,
+    /// For a dynamic `alloca`.
+    Allocate,
+    /// The stack pointer is read for `llvm.stacksave`.
+    Save,
+    /// For `llvm.stackrestore`.
+    Restore,
+    /// No instruction, but a value is held for `llvm.fake.use`.
+    Retain,
 }
 
 /// A place where paths of the code meet, and the block whose start it corresponds to.

@@ -5,6 +5,7 @@
 
 use downright_isa::aarch64::{FP, IP0, IP1, LR, NOT_EQUAL, NOT_HIGHER, SP, ZR};
 use downright_isa::{Address, Bank, Operand, Reg};
+use downright_proofs::certificate::FrameStep;
 use smallvec::SmallVec;
 
 use super::LOW_12;
@@ -111,12 +112,18 @@ impl Forms {
         self.allocate_body(out, frame, Depth((!frame.frame_pointer).then_some(saved)));
         if frame.realign.is_some() {
             self.copy(out, IP0, SP);
-            self.lower_stack_to(out, IP0, frame);
+            self.lower_stack_to(out, IP0, frame, FrameStep::Realign);
         }
     }
 
     fn probe(&self, out: &mut Assembler) {
         out.inst(self.str, &[R(ZR), Mem(Address::at(SP, 0))]);
+    }
+
+    fn probed_step(&self, out: &mut Assembler, depth: &mut Depth, bytes: i32) {
+        out.step(FrameStep::Probe);
+        self.move_stack(out, depth, -bytes);
+        self.probe(out);
     }
 
     fn allocate_body(&self, out: &mut Assembler, frame: &Frame, mut depth: Depth) {
@@ -125,14 +132,14 @@ impl Forms {
         let (steps, rest) = (bytes / interval, bytes % interval);
         if steps <= MAX_UNROLLED_PROBES {
             for _ in 0..steps {
-                self.move_stack(out, &mut depth, -interval);
-                self.probe(out);
+                self.probed_step(out, &mut depth, interval);
             }
         } else {
             // While the loop runs, the unwinder counts from where it will end.
             self.add_offset(out, IP0, SP, rest - bytes);
             depth.0 = depth.0.map(|depth| depth + bytes - rest);
             depth.0.into_iter().for_each(|depth| out.unwind(Unwind::Cfa(IP0, depth)));
+            out.step(FrameStep::Probe);
             let again = out.new_label();
             out.bind(again);
             self.add_offset(out, SP, SP, -interval);
@@ -141,17 +148,19 @@ impl Forms {
             out.branch(self.b_cond, &[Cond(NOT_EQUAL)], again);
             depth.0.into_iter().for_each(|depth| out.unwind(Unwind::Cfa(SP, depth)));
         }
-        self.move_stack(out, &mut depth, -rest);
         if rest > UNPROBED_BYTES || rest > 0 && frame.moves_stack {
-            self.probe(out);
+            self.probed_step(out, &mut depth, rest);
+        } else {
+            self.move_stack(out, &mut depth, -rest);
         }
     }
 
     /// Moves the stack pointer down to `bottom`, rounded down as the frame requires. There is a frame pointer.
-    pub(super) fn lower_stack_to(&self, out: &mut Assembler, bottom: Reg, frame: &Frame) {
+    pub(super) fn lower_stack_to(&self, out: &mut Assembler, bottom: Reg, frame: &Frame, purpose: FrameStep) {
         if let Some(align) = frame.realign {
             out.inst(self.and_imm, &[R(bottom), R(bottom), Imm(-(align.bytes() as i64))]);
         }
+        out.step(purpose);
         let Some(interval) = probe_interval(frame) else { return self.copy(out, SP, bottom) };
         let (again, done) = (out.new_label(), out.new_label());
         out.bind(again);

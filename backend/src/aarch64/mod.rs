@@ -10,6 +10,7 @@ use downright_isa::aarch64::{IP0, IP1, LR, SP};
 use downright_isa::{
     Address, AddressMode, Bank, Base, Code, Extend, Field, FormId, Index, Inst, Operand, Reg, SymbolId, Target,
 };
+use downright_proofs::certificate::FrameStep;
 
 use crate::Hardening;
 use crate::emit::Assembler;
@@ -187,7 +188,7 @@ impl Sequences for Forms {
 
     fn allocate(&self, out: &mut Assembler, to: Reg, temporary: Reg, bytes: Reg, frame: &Frame) {
         out.inst(self.sub_extended, &[R(temporary), R(SP), R(bytes), Imm(0)]);
-        self.lower_stack_to(out, temporary, frame);
+        self.lower_stack_to(out, temporary, frame, FrameStep::Allocate);
         self.add_offset(out, to, SP, frame.outgoing_bytes as i32);
     }
 

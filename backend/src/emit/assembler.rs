@@ -1,5 +1,6 @@
 //! Collects a function's bytes, and settles the size of its branches.
 
+use downright_proofs::certificate::FrameStep;
 use std::fmt::Write;
 use std::ops::Range;
 
@@ -50,6 +51,7 @@ pub(crate) struct Assembler<'a> {
     pub(super) unwind: Vec<(Position, Unwind)>,
     /// The end of each call that the certificate must explain.
     pub(super) runtime_calls: Vec<Position>,
+    pub(super) steps: Vec<(Position, FrameStep)>,
     pub(super) listing: Option<String>,
     /// The rule behind the instructions now being added.
     pub(super) rule: Option<RuleId>,
@@ -103,6 +105,7 @@ impl<'a> Assembler<'a> {
             sites: Vec::new(),
             unwind: Vec::new(),
             runtime_calls: Vec::new(),
+            steps: Vec::new(),
             listing,
             rule: None,
         }
@@ -110,6 +113,11 @@ impl<'a> Assembler<'a> {
 
     pub(super) fn position(&self) -> Position {
         Position { bytes: self.code.bytes.len() as u32, gaps: self.gaps.len() as u32 }
+    }
+
+    /// Notes for the certificate what starts here.
+    pub fn step(&mut self, step: FrameStep) {
+        self.steps.push((self.position(), step));
     }
 
     /// Adds an instruction: a register for each output, then an operand for each input.

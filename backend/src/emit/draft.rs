@@ -3,7 +3,7 @@
 use downright_ir::{Align, Block, Error, GlobalId, MetadataId, Module, PadId};
 use downright_isa::Target;
 use downright_isa::asm::Template;
-use downright_proofs::certificate::Hint;
+use downright_proofs::certificate::{FrameStep, Hint};
 
 use super::asm::PendingSite;
 use super::assembler::{Position, Unplaced};
@@ -40,6 +40,7 @@ pub struct Draft {
     pub(super) marks: Marks,
     pub(super) hints: Option<Pending>,
     pub(super) runtime_calls: Vec<Position>,
+    pub(super) steps: Vec<(Position, FrameStep)>,
     pub(super) sites: Vec<PendingSite>,
     pub(super) body: Label,
 }
@@ -72,8 +73,9 @@ impl Draft {
             let blocks = (self.taken_blocks.iter())
                 .map(|&(block, label)| Hint::BlockAddress { block: block.as_u32(), offset: done.label(label) });
             let calls = self.runtime_calls.iter().map(|&end| Hint::RuntimeCall { end: done.offset(end) });
+            let steps = self.steps.iter().map(|&(at, step)| Hint::Step { offset: done.offset(at), step });
             let sites = self.sites.into_iter().map(|site| Hint::Assembly(site.finish(&done)));
-            hints.finish(|label| done.label(label.unwrap_or(self.body)), blocks.chain(calls).chain(sites))
+            hints.finish(|label| done.label(label.unwrap_or(self.body)), blocks.chain(calls).chain(steps).chain(sites))
         });
         Ok(Compiled {
             hints: hints.unwrap_or_default(),

@@ -7,6 +7,7 @@ mod names;
 
 use downright_ir::{Area, Attribute, AttributeSet, Error};
 use downright_isa::{Address, Bank, Base, Field, Inst, Isa, Operand, Reg, Slot, Target};
+use downright_proofs::certificate::FrameStep;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
@@ -118,6 +119,7 @@ impl Emitter<'_> {
             marks,
             hints,
             runtime_calls: out.runtime_calls,
+            steps: out.steps,
             sites: out.sites,
             body,
         };
@@ -251,8 +253,14 @@ impl Emitter<'_> {
             }
             (Kind::Allocate, _) => sequences.allocate(out, reg(0), reg(1), reg(2), frame),
             (Kind::StripSignature, _) => sequences.strip_signature(out, reg(0), reg(1)),
-            (Kind::SaveStack, _) => sequences.copy(out, reg(0), stack_pointer),
-            (Kind::RestoreStack, _) => sequences.copy(out, stack_pointer, reg(0)),
+            (Kind::SaveStack, _) => {
+                out.step(FrameStep::Save);
+                sequences.copy(out, reg(0), stack_pointer);
+            }
+            (Kind::RestoreStack, _) => {
+                out.step(FrameStep::Restore);
+                sequences.copy(out, stack_pointer, reg(0));
+            }
             (Kind::JumpTable, &[Operand::Symbol(table, _), ..]) => {
                 sequences.jump_table(out, table, reg(1), [reg(2), reg(3)], frame.hardening)
             }
@@ -266,7 +274,8 @@ impl Emitter<'_> {
                 self.leave(out, |out| sequences.ret(out));
             }
             (Kind::Unreachable, _) => out.inst(sequences.intrinsic("trap").expect("every target can trap").0, &[]),
-            (Kind::Entry | Kind::Retain, _) => {}
+            (Kind::Retain, _) => out.step(FrameStep::Retain),
+            (Kind::Entry, _) => {}
             (kind, _) => unreachable!("{kind:?} has other operands, or is a branch"),
         }
     }

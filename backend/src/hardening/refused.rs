@@ -79,11 +79,6 @@ fn is_refused_flag(key: &str, value: &ModuleFlagValue, target: Target) -> bool {
     }
 }
 
-pub fn attribute(line: u32, key: &str, value: &str) -> Error {
-    let value = if value.is_empty() { String::new() } else { format!("=\"{value}\"") };
-    Error::unsupported(line, format_args!("the attribute `\"{key}\"{value}`"))
-}
-
 /// Each feature's name with its sign. Of two mentions of a feature only the later is there.
 pub fn features(attributes: &AttributeSet, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = &str> {
     let all = attributes.string("target-features").unwrap_or_default().split(',');
@@ -100,7 +95,7 @@ pub fn check_function(module: &Module, function: &Global, attributes: &Attribute
         return refuse("attribute", keyword);
     }
     if let Some((key, value)) = attributes.strings.iter().find(|(key, value)| is_refused_string(key, value)) {
-        return Err(attribute(function.line, key, value));
+        return Err(Error::unsupported_attribute(function.line, key, value));
     }
     // These personalities read other tables than DWARF's.
     if let GlobalKind::Function { personality: Some(routine), .. } = function.kind

@@ -72,12 +72,15 @@ impl Pending {
                     Hint::Local { instruction: source.positions[alloca]?, offset: offset() }
                 }
                 SlotKind::Area(Area::SavedRegisters) => Hint::SavedRegisters { offset: offset() },
+                SlotKind::Area(Area::FrameRecord) => Hint::FrameRecord { offset: layout.record() },
                 SlotKind::Area(Area::Canary) => Hint::Canary { offset: offset() },
                 _ => return None,
             })
         };
         let mut others = source.hints.clone();
         others.extend(optimised.then_some(Hint::Optimised));
+        let (outgoing, align) = (layout.frame.outgoing_bytes, layout.frame.realign.map_or(16, |align| align.bytes()));
+        others.extend(layout.floor().map(|offset| Hint::Floor { offset, outgoing, align }));
         others.extend((0..).zip(&mir.slots).filter_map(place));
         Self { cuts: cuts::find(mir, linear, source.blocks), others }
     }

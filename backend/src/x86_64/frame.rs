@@ -2,6 +2,7 @@
 
 use downright_isa::x86_64::registers::{R11, RAX, RBP, RSP};
 use downright_isa::{Address, Cond, Operand, Reg};
+use downright_proofs::certificate::FrameStep;
 
 use super::forms::{Forms, find};
 use crate::Unwind;
@@ -82,7 +83,8 @@ impl Forms {
     }
 
     /// Lowers the stack pointer to the value of a register, in a function with a frame pointer.
-    fn descend_to(&self, out: &mut Assembler, limit: Reg, frame: &Frame) {
+    fn descend_to(&self, out: &mut Assembler, limit: Reg, frame: &Frame, purpose: FrameStep) {
+        out.step(purpose);
         let Some(step) = probe_step(frame) else { return self.copy_register(out, RSP, limit) };
         self.probe_loop(out, step, limit, ABOVE);
         self.copy_register(out, RSP, limit);
@@ -119,6 +121,7 @@ impl Forms {
             depth += whole_steps;
             out.inst(self.lea, &[Operand::Reg(R11), Operand::Mem(Address::at(RSP, -whole_steps))]);
             reached(out, Unwind::Cfa(R11, depth));
+            out.step(FrameStep::Probe);
             self.probe_loop(out, step, R11, NOT_EQUAL);
             reached(out, Unwind::Cfa(RSP, depth));
             self.probe(out);
@@ -133,7 +136,7 @@ impl Forms {
         if frame.realign.is_some() {
             self.copy_register(out, R11, RSP);
             round_down(out, R11, frame);
-            self.descend_to(out, R11, frame);
+            self.descend_to(out, R11, frame, FrameStep::Realign);
         }
     }
 
@@ -169,7 +172,7 @@ impl Forms {
         self.copy_register(out, temporary, RSP);
         update(out, self.sub, temporary, Operand::Reg(bytes));
         round_down(out, temporary, frame);
-        self.descend_to(out, temporary, frame);
+        self.descend_to(out, temporary, frame, FrameStep::Allocate);
         out.inst(self.lea, &[Operand::Reg(to), Operand::Mem(Address::at(RSP, frame.outgoing_bytes as i32))]);
     }
 }

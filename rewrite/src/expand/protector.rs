@@ -3,7 +3,7 @@
 use downright_ir::build::{Build, LIKELY, aligned, volatile};
 use downright_ir::intrinsic::Open;
 use downright_ir::runtime::Callee;
-use downright_ir::{Area, Attribute, Compound, Detail, Error, Op, Tail, Type, Value};
+use downright_ir::{Area, Detail, Error, Op, Protector, Type, Value};
 use downright_proofs::Target;
 use rustc_hash::FxHashSet;
 
@@ -15,41 +15,16 @@ const MAX_STEPS: u32 = 16;
 impl Expander<'_> {
     /// Decides as LLVM does, except that an address which meets another in a `phi` or `select` counts as taken.
     pub(super) fn wants_protector(&self) -> Result<bool, Error> {
-        let attributes = self.attributes;
-        if !attributes.has(Attribute::SSP | Attribute::SSPSTRONG | Attribute::SSPREQ)
-            || attributes.has(Attribute::NAKED)
-        {
-            return Ok(false);
-        }
-        let strong = attributes.has(Attribute::SSPSTRONG);
-        let least = match attributes.string("stack-protector-buffer-size") {
-            None => 8,
-            Some(size) => size.parse().map_err(|_| {
-                Error::new(self.module.globals[self.function.id].line, "`stack-protector-buffer-size` must be a number")
-            })?,
-        };
+        let Some(protector) = Protector::of(self.module, self.function)? else { return Ok(false) };
         let mut seen = FxHashSet::default();
-        Ok(attributes.has(Attribute::SSPREQ)
+        Ok(protector.is_required
             || self.function.insts().any(|inst| match self.function[inst].detail {
-                Detail::Alloca { element, .. } => match self.function.constant(self.function.args(inst)[0]) {
-                    Some(1) => self.holds_buffer(element, strong, least, &mut seen),
-                    Some(count) => strong || count >= least.into(),
-                    None => true,
-                },
-                _ => strong && self.takes_address(inst),
+                Detail::Alloca { element, .. } => {
+                    let count = self.function.constant(self.function.args(inst)[0]);
+                    protector.guards(self.module, element, count, &mut seen)
+                }
+                _ => protector.is_strong && self.takes_address(inst),
             }))
-    }
-
-    /// `seen` has the structs that are known to hold none.
-    fn holds_buffer(&self, ty: Type, strong: bool, least: u64, seen: &mut FxHashSet<Type>) -> bool {
-        match self.module.types.compound(ty) {
-            None => false,
-            Some(&Compound::Array { length, element }) => strong || element == Type::I8 && length >= least,
-            Some(_) => {
-                seen.insert(ty)
-                    && self.module.types.contained(ty).any(|field| self.holds_buffer(field, strong, least, seen))
-            }
-        }
     }
 
     /// Whether an instruction does more with the address of a local than access it within its bounds.
@@ -88,16 +63,8 @@ impl Expander<'_> {
         None
     }
 
-    /// Whether the canary must be checked before this instruction: a return, a `musttail` call, or a throw.
     pub(super) fn leaves_frame(&self, inst: Value) -> bool {
-        match self.function[inst].op {
-            Op::Call | Op::Invoke => {
-                let (flags, _) = self.function.call_attributes(self.module, inst);
-                self.function.call_site(inst).tail == Tail::Must
-                    || flags.contains(Attribute::NORETURN) && !flags.contains(Attribute::NOUNWIND)
-            }
-            op => op == Op::Ret,
-        }
+        Protector::checks_before(self.module, self.function, inst)
     }
 
     /// Reads the secret afresh, since a copy could be spilled to where an overflow reaches it.

@@ -10,7 +10,7 @@ use super::relocations::Relocation;
 use super::{Image, Place};
 
 /// The offset in its function that a `blockaddress` stands for.
-pub type BlockAddresses<'b> = &'b dyn Fn(GlobalId, Block) -> Option<u32>;
+pub type BlockAddresses<'b> = &'b (dyn Fn(GlobalId, Block) -> Option<u32> + Sync);
 
 /// The assembler's output, and where in the object each of its sections should be.
 pub struct Assembled<'a> {

@@ -5,13 +5,14 @@ use std::rc::Rc;
 use downright_ir::intrinsic::{Open, Transfer};
 use downright_ir::runtime::{self, Routine};
 use downright_ir::{
-    Access, Attribute, Attrs, Block, Convention, Function, Linkage, Module, Op, Signature, Tail, Type, Value,
+    Access, Attribute, Attrs, Block, Convention, Function, Linkage, Module, Op, Protector, Signature, Tail, Type, Value,
 };
 use downright_isa::{Bank, Location, MemoryAccess, Piece, Reg, Target};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::cells::{Cell, Cells, Spot};
+use super::machine::Manner;
 use super::passing::{Crossing, Field, Route};
 use super::path::Flow;
 use super::source::{Demand, Scalars};
@@ -33,11 +34,15 @@ pub struct Entry {
     pub base: Id,
     /// The offset of the stack pointer at the first instruction.
     pub stack_offset: i64,
+    /// How many low bits of the base are 0.
+    pub low_zeros: u32,
     pub return_address: Id,
     /// The bits that the caller must find again in each register.
     pub kept: Vec<(Reg, Id)>,
     /// The pointer through which the result goes, or that must be given back.
     result_pointer: Option<Id>,
+    /// What the registers that may hold arguments started with, if the function may pass them on unseen.
+    incoming: Vec<(Reg, Id)>,
     target: Target,
     crossings: FxHashMap<Value, Rc<Crossing>>,
 }
@@ -51,8 +56,14 @@ impl Entry {
         let saved = roles.callee_saved.iter().chain(frame_pointer);
         let saved = saved.map(|&reg| (reg, if reg.bank() == Bank::Vector { roles.saved_vector_bits } else { 64 }));
         let kept = saved.chain(placement.preserved.iter().map(|&reg| (reg, reg.bank().bits())));
+        let attributes = module.function_attributes(&module.globals[function.id]);
+        // A function that realigns its stack may not count on its caller to have aligned it.
+        let realigns = attributes.align_stack.is_some() || attributes.string("stackrealign").is_some();
+        let low_zeros = if realigns && target == Target::X86_64 { 3 } else { 4 };
         Ok(Self {
-            base: terms.aligned_atom(64, 4),
+            base: terms.aligned_atom(64, low_zeros),
+            low_zeros: low_zeros.into(),
+            incoming: Vec::new(),
             stack_offset: if link_register(target).is_some() { 0 } else { -8 },
             return_address: terms.atom(64),
             kept: kept.map(|(reg, bits)| (reg, terms.atom(bits))).collect(),
@@ -84,12 +95,14 @@ pub struct Site {
     pub end: u32,
     /// Whether it is a jump, so that the callee returns to this function's caller.
     pub is_tail: bool,
+    pub manner: Manner,
 }
 
 impl Run<'_> {
     /// Puts both sides at their first instruction.
     pub(super) fn start(&mut self) -> Step {
         self.state = State { is_exact: true, ..State::default() };
+        self.require_entry_mark()?;
         let (stack, return_address) =
             (self.terms.offset(self.entry.base, self.entry.stack_offset), self.entry.return_address);
         self.state.lasting.registers[self.isa.registers().stack_pointer] = Some(stack);
@@ -120,7 +133,21 @@ impl Run<'_> {
         let pointer = self.entry.placement.returned_argument.or(self.entry.result.is_none().then_some(0));
         self.entry.result_pointer =
             pointer.map(|piece| self.piece_bits(&arguments, piece as usize, 0, 64)).transpose()?;
+        if self.entry.declared.fixed.is_some() || self.attributes.has(Attribute::NAKED) {
+            self.entry.incoming = self.entry.saved_registers().map(|reg| (reg, self.register(reg))).collect();
+        }
         self.save_argument_registers()
+    }
+
+    /// Proves that each register that may hold an argument is as it was at the start, unless one of `named` is there.
+    pub(super) fn require_incoming(&mut self, named: &[Piece]) -> Step {
+        for (reg, expected) in self.entry.incoming.clone() {
+            if named.iter().all(|piece| piece.location != Location::Reg(reg)) {
+                let bits = self.register(reg);
+                self.require_equal(expected.into(), bits, || "an argument that is passed on".into())?;
+            }
+        }
+        Ok(())
     }
 
     /// A whole register whose low bits are these.
@@ -139,14 +166,17 @@ impl Run<'_> {
         let whole = match pieces[index].location {
             Location::Reg(reg) => self.register(reg),
             Location::Stack(offset) => self.read_slot(self.frame_spot(stack + i64::from(offset), width.div_ceil(8)))?,
-            Location::X87 if pieces[index].ty == Type::FP80 => {
-                let above = pieces[..index].iter().filter(|piece| piece.location == Location::X87).count();
-                let Some(&value) = self.state.x87.iter().rev().nth(above) else { return fail("a result is missing") };
-                value
+            Location::X87 => {
+                self.x87_piece(pieces, index).and_then(|bits| self.narrowed_from_x87(bits, pieces[index].ty))?
             }
-            Location::X87 | Location::Copied { .. } => return fail("a value travels in a way that is not modelled"),
+            Location::Copied { .. } => return fail("a value travels in a way that is not modelled"),
         };
         Ok(self.terms.low(whole, width))
+    }
+
+    fn x87_piece(&self, pieces: &[Piece], index: usize) -> Step<Id> {
+        let above = pieces[..index].iter().filter(|piece| piece.location == Location::X87).count();
+        self.state.x87.iter().rev().nth(above).map_or_else(|| fail("a result is missing"), |&bits| Ok(bits))
     }
 
     fn field_bits(&mut self, field: Field, pieces: &[Piece], stack: i64) -> Step<Id> {
@@ -189,6 +219,13 @@ impl Run<'_> {
                 }
                 continue;
             }
+            if let (Location::X87, true) = (pieces[field.piece].location, field.width < 80) {
+                let part = self.terms.extract(scalar.bits, field.low, field.width);
+                let expected = Scalar { bits: self.widened_for_x87(part), ..scalar };
+                let bits = self.x87_piece(pieces, field.piece)?;
+                self.require_equal(expected, bits, what)?;
+                continue;
+            }
             let extended = match field.extension {
                 Some((width, true)) => self.terms.sign_extend(scalar.bits, width),
                 Some((width, false)) => self.terms.zero_extend(scalar.bits, width),
@@ -228,16 +265,27 @@ impl Run<'_> {
         let crossing = self.crossing(call)?;
         let stack = self.begin_call(&crossing, site, Some(call))?;
         self.require_arguments(call, &crossing, stack)?;
-        let result_spot = crossing.result.is_none().then(|| self.result_spot(call, &crossing, site)).transpose()?;
+        if crossing.result.is_none() && site.is_tail {
+            return self.forward_result(call, &crossing);
+        }
+        let result_spot = crossing.result.is_none().then(|| self.result_spot(call, &crossing)).transpose()?;
 
         let (attributes, _) = function.call_attributes(self.module, call);
         self.apply_call(call)?;
+        let given_back = crossing.placement.returned_argument.filter(|_| site.is_tail);
+        let given_back = given_back
+            .map(|piece| self.piece_bits(&crossing.placement.arguments, piece as usize, stack, 64))
+            .transpose()?;
         self.end_call(&crossing, stack, site);
+        if given_back.is_some() {
+            self.state.lasting.registers[self.isa.registers().exception[0]] = given_back;
+        }
         if let Some(spot) = result_spot {
             self.yield_slots(spot);
         }
         self.follow_unwinding(call, site, attributes)?;
         if attributes.contains(Attribute::RETURNS_TWICE) {
+            self.require_landing_mark(site.end)?;
             self.keep_slots_for_second_return();
         }
         if attributes.contains(Attribute::NORETURN) {
@@ -257,19 +305,67 @@ impl Run<'_> {
         let site = function.call_site(call);
         for (index, (&argument, route)) in site.arguments(function.args(call)).iter().zip(&crossing.routes).enumerate()
         {
+            if let Some(parameter) = self.replaced_parameter(call, index)? {
+                // Once the call has begun, the copy is among the source's writes.
+                if !self.state.has_begun {
+                    let pointer = self.scalar(argument)?;
+                    self.require_equal(pointer, parameter.bits, || format!("argument {}", index + 1))?;
+                }
+                continue;
+            }
             self.require_sent(argument, route, &placement.arguments, stack, &|| format!("argument {}", index + 1))?;
         }
-        if site.signature.fixed.is_some() && site.tail == Tail::Must {
-            return fail("passing variable arguments on is not modelled");
+        let mut least = placement.used.vector;
+        if site.signature.fixed.is_some() && site.tail == Tail::Must && self.entry.declared.fixed.is_some() {
+            // The variable arguments on the stack stay where they are.
+            if placement.arguments != self.entry.placement.arguments {
+                return fail("a call passes variable arguments on behind other parameters than its caller's");
+            }
+            self.require_incoming(&placement.arguments)?;
+            least = 8;
         }
         if site.signature.fixed.is_some() && self.target == Target::X86_64 {
             let count = self.register(downright_isa::x86_64::registers::RAX);
             let count = self.terms.low(count, 8);
-            if !self.terms.value(count).is_some_and(|count| (placement.used.vector.into()..=8).contains(&count)) {
+            if !self.terms.value(count).is_some_and(|count| (least.into()..=8).contains(&count)) {
                 return fail("`al` does not count the vector arguments of a variadic call");
             }
         }
         Ok(())
+    }
+
+    /// The function's own `byval` parameter that an argument of a `musttail` call is copied over, if there is one.
+    pub(super) fn replaced_parameter(&mut self, call: Value, index: usize) -> Step<Option<Scalar>> {
+        if self.function.call_site(call).tail != Tail::Must {
+            return Ok(None);
+        }
+        let location = |routes: &[Route], pieces: &[Piece]| Some(pieces[routes.get(index)?.first()?.piece].location);
+        let crossing = self.crossing(call)?;
+        let own = location(&self.entry.routes, &self.entry.placement.arguments);
+        if !matches!(own, Some(Location::Copied { .. }))
+            || own != location(&crossing.routes, &crossing.placement.arguments)
+        {
+            return Ok(None);
+        }
+        Ok(self.frame.by_value.get(&self.function.params[index]).and_then(|&local| self.frame.pointer_to(local)))
+    }
+
+    /// Ends the path at a tail call whose callee stores the function's own result.
+    fn forward_result(&mut self, call: Value, crossing: &Crossing) -> Step<Flow> {
+        let function = self.function;
+        let next = function.blocks[self.state.block].insts.get(self.state.next + 1);
+        let is_returned = next.is_some_and(|&ret| function[ret].op == Op::Ret && function.args(ret) == [call]);
+        let Some(pointer) = self.hidden_result().filter(|_| is_returned && self.entry.placement.preserved.is_empty())
+        else {
+            return fail("the code jumps to a callee whose result is not the function's own");
+        };
+        let bits = self.piece_bits(&crossing.placement.arguments, 0, 0, 64)?;
+        self.require_equal(pointer, bits, || "the pointer to the result".into())?;
+        let gives_back = |placement: &downright_isa::Placement| placement.returned_argument;
+        match gives_back(&crossing.placement) == gives_back(&self.entry.placement) {
+            true => Ok(Flow::Ended),
+            false => fail("the callee does not give the pointer to the result back"),
+        }
     }
 
     /// Checks the stack for a call, and gives the offset of the arguments on it.
@@ -278,8 +374,15 @@ impl Run<'_> {
         if !self.state.x87.is_empty() {
             return fail("the x87 stack is not empty at a call");
         }
+        self.require_tracked(site.manner, site.is_tail, call)?;
         if let Some(call) = call {
             self.use_arguments(call)?;
+            if self.function.call_site(call).tail == Tail::Must && self.is_plain_call(call) && !site.is_tail {
+                return fail("a `musttail` call is no jump");
+            }
+            if Protector::checks_before(self.module, self.function, call) {
+                self.require_canary_checked()?;
+            }
         }
         if site.is_tail {
             let may_use_locals = call.is_some_and(|call| {
@@ -296,14 +399,19 @@ impl Run<'_> {
         }
         self.require_locals_for_call(bytes)?;
         self.require_unwind_row(site.end, call)?;
-        match self.stack_offset()? {
-            offset if offset % 16 != 0 => fail("the stack is misaligned at a call"),
-            _ if crossing.placement.stack_align.bytes() > 16 => fail("over-aligned stack arguments are not modelled"),
-            offset if bytes > 0 && !self.is_slot(self.frame_spot(offset, bytes)) => {
-                fail("the arguments on the stack overlap a local")
-            }
-            offset => Ok(offset),
+        self.require_record()?;
+        self.harden_call()?;
+        let wanted =
+            crossing.placement.stack_align.max(self.attributes.align_stack.unwrap_or_default()).bytes().max(16);
+        let offset = self.stack_offset()?;
+        if self.stack_zeros() < wanted.ilog2() {
+            return fail("the stack is misaligned at a call");
         }
+        let is_kept = self.frame.floor.is_none_or(|floor| offset == floor.offset && bytes <= floor.outgoing);
+        if bytes > 0 && !(is_kept && self.is_slot(self.frame_spot(offset, bytes))) {
+            return fail("the arguments on the stack overlap a local");
+        }
+        Ok(offset)
     }
 
     /// Forgets what a callee may overwrite.
@@ -322,6 +430,7 @@ impl Run<'_> {
             };
         }
         self.state.flags = None;
+        self.state.canary.forget_values();
         if !site.is_tail {
             self.lose_below(stack);
         }
@@ -336,12 +445,13 @@ impl Run<'_> {
     }
 
     /// The bytes of the frame that the machine offers for a result that fits no registers.
-    fn result_spot(&mut self, call: Value, crossing: &Crossing, site: Site) -> Step<Spot> {
+    fn result_spot(&mut self, call: Value, crossing: &Crossing) -> Step<Spot> {
         let layout = self.module.layout(self.function[call].ty).filter(|layout| layout.size < 1 << 30);
-        let (Some(layout), false) = (layout, site.is_tail) else { return fail("this result is not modelled") };
+        let Some(layout) = layout else { return fail("this result is not modelled") };
         let (address, stack) = (self.piece_bits(&crossing.placement.arguments, 0, 0, 64)?, self.stack_offset()?);
         let spot = Spot::at(&mut self.terms, address, layout.size as u32);
         let is_fit = self.is_slot(spot)
+            && spot.base == self.entry.base
             && spot.offset >= stack + i64::from(crossing.placement.used.stack_bytes)
             && spot.offset % layout.align.bytes().min(16) as i64 == 0;
         if is_fit { Ok(spot) } else { fail("the place for a result is not the machine's own") }
@@ -470,23 +580,23 @@ impl Run<'_> {
     }
 
     /// Checks that the stack pointer and the return address are as the caller left them.
-    fn require_frame_gone(&mut self) -> Step {
+    pub(super) fn require_frame_gone(&mut self) -> Step {
         let return_address = match link_register(self.target) {
             Some(link) => self.state.lasting.registers[link],
             None => {
                 self.state.lasting.slots.bits(&mut self.terms, Spot { base: self.entry.base, offset: -8, bytes: 8 })
             }
         };
-        match self.stack_offset()? == self.entry.stack_offset {
-            true if return_address == Some(self.entry.return_address) => Ok(()),
-            true => fail("the return address is not the caller's"),
-            false => self.diverge("the stack pointer is not restored"),
+        if self.exact_stack_offset() != Some(self.entry.stack_offset) {
+            return self.diverge("the stack pointer is not restored");
         }
+        self.require_return_address(return_address)?;
+        self.require_canary_checked()
     }
 
     /// Checks the registers that the caller counts on. Those that only this function's convention keeps may still be
     /// for a tail callee to keep, unless `is_last`.
-    fn require_kept(&mut self, is_last: bool) -> Step {
+    pub(super) fn require_kept(&mut self, is_last: bool) -> Step {
         for index in 0..self.entry.kept.len() - if is_last { 0 } else { self.entry.placement.preserved.len() } {
             let (reg, expected) = self.entry.kept[index];
             let bits = self.register(reg);

@@ -2,13 +2,15 @@
 //!
 //! A source without undefined behaviour reaches no byte of the frame outside its locals, and neither does a callee.
 
-use downright_ir::{Align, Attribute, Block, Detail, Function, Module, Op, Value};
+use downright_ir::{Align, Attribute, Block, Detail, Function, Module, Op, Protector, Symbol, Value};
 use downright_isa::{Location, Target};
 use downright_proofs::certificate::Hint;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::calls::Entry;
 use super::cells::{Cell, Spot};
+use super::record::RECORD_BYTES;
+use super::stack::Floor;
 use super::state::{FrameUse, Object, Scalar};
 use super::{Run, Step, fail};
 use crate::Flaw;
@@ -16,6 +18,7 @@ use crate::terms::{Id, Terms};
 
 const STACK_ALIGN: u64 = 16;
 const RED_ZONE_BYTES: i64 = 128;
+pub const NO_PROTECTOR: &str = "the code lacks the stack protector that the source asks for";
 
 /// An object that only pointers made from one value can reach, until it escapes.
 #[derive(Clone, Copy)]
@@ -33,6 +36,11 @@ pub struct Frame {
     pub promoted: FxHashMap<Id, Value>,
     pub saved_registers: Option<u32>,
     pub canary: Option<i64>,
+    pub protector: Option<Protector>,
+    /// Whether the source asks for the stack protector's secret itself.
+    pub source_reads_guard: bool,
+    pub floor: Option<Floor>,
+    pub record: Option<Spot>,
     /// The offsets from the frame's base that the source can reach, in order.
     shared: Vec<std::ops::Range<i64>>,
     /// The lowest offset of a local.
@@ -61,6 +69,10 @@ impl Frame {
             promoted: FxHashMap::default(),
             saved_registers: None,
             canary: None,
+            protector: Protector::of(module, function).map_err(|error| Flaw::unknown(error.to_string()))?,
+            source_reads_guard: false,
+            floor: None,
+            record: None,
             shared: Vec::new(),
             lowest: 0,
             red_zone: if has_red_zone { RED_ZONE_BYTES } else { 0 },
@@ -75,6 +87,15 @@ impl Frame {
                 Hint::SavedRegisters { offset } => {
                     let bytes = entry.saved_registers().map(|reg| u64::from(reg.bank().bits() / 8)).sum();
                     frame.saved_registers = Some(frame.place(entry, offset, bytes, Align::covering(16), terms)?);
+                }
+                Hint::Floor { offset, outgoing, align } => {
+                    if offset > -16 || !outgoing.is_multiple_of(16) || !(4..32).contains(&align.trailing_zeros()) {
+                        return Err(Flaw::unknown("the floor of the stack is misplaced"));
+                    }
+                    frame.floor = Some(Floor { offset: offset.into(), outgoing, low_zeros: align.trailing_zeros() });
+                }
+                Hint::FrameRecord { offset } => {
+                    frame.record = Some(Spot { base: entry.base, offset: offset.into(), bytes: RECORD_BYTES });
                 }
                 Hint::Canary { offset } => frame.canary = Some(offset.into()),
                 _ => {}
@@ -92,13 +113,51 @@ impl Frame {
             };
             frame.by_value.insert(inst, local);
         }
+        frame.source_reads_guard = instructions.iter().any(|&inst| reads_guard(module, function, inst));
+        frame.add_canary(module, function, entry)?;
         frame.add_parameters(module, function, entry, terms);
+        frame.shared.extend(frame.floor.map(|floor| i64::MIN..floor.end()));
         frame.shared.push(entry.placement.used.stack_bytes.into()..i64::MAX);
         frame.shared.sort_by_key(|range| range.start);
         if frame.shared.windows(2).any(|pair| pair[0].end > pair[1].start) {
             return Err(Flaw::unknown("two locals overlap in the frame"));
         }
-        Ok(frame)
+        match frame.record {
+            Some(record) if !frame.is_own(record) => Err(Flaw::unknown("the frame record overlaps a local")),
+            _ => Ok(frame),
+        }
+    }
+
+    /// Checks that there is a canary if the fixed locals call for one, and that it lies above them all.
+    fn add_canary(&mut self, module: &Module, function: &Function, entry: &Entry) -> Result<(), Flaw> {
+        let Some(offset) = self.canary else {
+            let Some(protector) = self.protector else { return Ok(()) };
+            let mut seen = FxHashSet::default();
+            let is_guarded = |(&alloca, &local): (&Value, &u32)| match function[alloca].detail {
+                Detail::Alloca { element, .. } if self.locals[local as usize].is_in_frame => {
+                    protector.guards(module, element, function.constant(function.args(alloca)[0]), &mut seen)
+                }
+                _ => false,
+            };
+            let is_wanted = protector.is_required || self.by_value.iter().any(is_guarded);
+            return if is_wanted { Err(Flaw::unknown(NO_PROTECTOR)) } else { Ok(()) };
+        };
+        if self.shared.iter().any(|local| local.end > offset) || offset + 8 > entry.stack_offset {
+            return Err(Flaw::unknown("the canary does not lie between the locals and the return address"));
+        }
+        self.shared.push(offset..offset + 8);
+        Ok(())
+    }
+
+    /// Whether bytes at the frame's base are the machine's own.
+    #[inline]
+    fn is_own(&self, spot: Spot) -> bool {
+        let next = self.shared.partition_point(|range| range.end <= spot.offset);
+        self.shared.get(next).is_some_and(|range| range.start >= spot.end())
+    }
+
+    pub fn starts_local(&self, address: Id) -> bool {
+        self.locals.iter().any(|local| local.extent.is_some_and(|extent| extent.0 == address))
     }
 
     fn add(&mut self, local: Local) -> u32 {
@@ -109,13 +168,10 @@ impl Frame {
     /// Adds a local that lies at an offset, or at the next address that has its alignment.
     fn place(&mut self, entry: &Entry, offset: i32, bytes: u64, align: Align, terms: &mut Terms) -> Result<u32, Flaw> {
         let (offset, mut address) = (i64::from(offset), terms.offset(entry.base, offset.into()));
-        let granted = 1 << offset.trailing_zeros().min(STACK_ALIGN.ilog2());
+        let granted = 1 << offset.trailing_zeros().min(entry.low_zeros);
         let slack = align.bytes().saturating_sub(granted);
         if slack > 0 {
-            let (zero, mask) = (terms.constant(64, 0), terms.constant(64, (align.bytes() - 1).into()));
-            let negated = terms.subtract(zero, address);
-            let gap = terms.and(negated, mask);
-            address = terms.add(address, gap);
+            address = align_up(terms, address, align);
         }
         // Distinct objects have distinct addresses.
         let end = offset.saturating_add_unsigned(bytes.saturating_add(slack).max(1));
@@ -148,6 +204,20 @@ impl Frame {
     }
 }
 
+/// The next address that has an alignment.
+pub fn align_up(terms: &mut Terms, address: Id, align: Align) -> Id {
+    let (zero, mask) = (terms.constant(64, 0), terms.constant(64, (align.bytes() - 1).into()));
+    let negated = terms.subtract(zero, address);
+    let gap = terms.and(negated, mask);
+    terms.add(address, gap)
+}
+
+fn reads_guard(module: &Module, function: &Function, inst: Value) -> bool {
+    function[inst].op == Op::Call
+        && matches!(function[function.args(inst)[0]].detail,
+            Detail::Symbol(Symbol::Global(id)) if *module.globals[id].name == *b"llvm.stackguard")
+}
+
 /// The size and alignment of an `alloca` of the entry block whose count is a constant.
 pub fn fixed_alloca(module: &Module, function: &Function, inst: Value) -> Option<(u64, Align)> {
     let (Op::Alloca, Detail::Alloca { element, align }) = (function[inst].op, function[inst].detail) else {
@@ -160,28 +230,32 @@ pub fn fixed_alloca(module: &Module, function: &Function, inst: Value) -> Option
 impl Run<'_> {
     /// Whether the bytes are the machine's own.
     pub(super) fn is_slot(&self, spot: Spot) -> bool {
-        let next = self.frame.shared.partition_point(|range| range.end <= spot.offset);
-        spot.base == self.entry.base && self.frame.shared.get(next).is_some_and(|range| range.start >= spot.end())
+        spot.base == self.entry.base && self.frame.is_own(spot) || self.is_outgoing(spot)
     }
 
-    /// The stack pointer's offset from the frame's base.
-    pub(super) fn stack_offset(&self) -> Step<i64> {
-        let pointer = self.state.lasting.registers[self.isa.registers().stack_pointer];
-        match pointer.map(|pointer| self.terms.split_offset(pointer)) {
-            Some((base, offset)) if base == self.entry.base && (offset as i64).unsigned_abs() < 1 << 40 => {
-                Ok(offset as i64)
-            }
-            _ => fail("the stack pointer is at no known place"),
-        }
+    #[inline]
+    fn is_outgoing(&self, spot: Spot) -> bool {
+        self.frame.floor.is_some() && self.outgoing_area().is_some_and(|area| area.overlap(spot) == Some(spot))
     }
 
+    /// Bytes of the frame. Those at the floor move with the stack pointer.
     pub(super) fn frame_spot(&self, offset: i64, bytes: u32) -> Spot {
-        Spot { base: self.entry.base, offset, bytes }
+        match self.frame.floor.filter(|floor| offset < floor.end()).zip(self.outgoing_area()) {
+            Some((floor, area)) => Spot { offset: area.offset + offset - floor.offset, bytes, ..area },
+            None => Spot { base: self.entry.base, offset, bytes },
+        }
     }
 
     /// Follows a change of the stack pointer. A signal may overwrite whatever lies below it.
     pub(super) fn stack_moved(&mut self, from: i64) -> Step {
-        let offset = self.stack_offset()?;
+        let Some(offset) = self.exact_stack_offset() else { return fail("the stack pointer is at no known place") };
+        if self.frame.floor.is_some_and(|floor| from == floor.offset) {
+            self.forget_outgoing_area();
+            // That frees each dynamic `alloca`.
+            if self.state.lasting.frame_use == FrameUse::InUse {
+                self.state.lasting.frame_use = FrameUse::Released;
+            }
+        }
         if offset > self.entry.stack_offset || self.target == Target::AArch64 && offset % STACK_ALIGN as i64 != 0 {
             return fail("the stack pointer is misaligned or above the frame");
         }
@@ -192,8 +266,9 @@ impl Run<'_> {
     }
 
     pub(super) fn lose_below(&mut self, offset: i64) {
-        let lasting = &mut self.state.lasting;
-        lasting.slots.retain(|cell| cell.spot.offset >= offset);
+        let (lasting, base) = (&mut self.state.lasting, self.entry.base);
+        lasting.slots.retain(|cell| cell.spot.offset >= offset || cell.spot.base != base);
+        lasting.protection.has_canary &= self.frame.canary.is_some_and(|canary| canary >= offset);
         if lasting.frame_use == FrameUse::InUse && offset > self.frame.lowest {
             lasting.frame_use = FrameUse::Released;
         }
@@ -212,12 +287,28 @@ impl Run<'_> {
     pub(super) fn require_locals_for_access(&self, object: Object) -> Step {
         match object {
             Object::Argument | Object::Variable(_) => Ok(()),
-            _ => self.require_locals_above(-self.frame.red_zone),
+            Object::Local(local) if self.frame.saved_registers == Some(local) => {
+                self.require_locals_above(-self.red_zone())
+            }
+            _ if self.state.lasting.frame_use == FrameUse::Untouched => Ok(()),
+            _ => self.require_canary_set().and_then(|()| self.require_locals_above(-self.red_zone())),
         }
     }
 
     pub(super) fn require_locals_for_call(&self, argument_bytes: u32) -> Step {
+        if self.state.lasting.frame_use != FrameUse::Untouched {
+            self.require_canary_set()?;
+        }
         self.require_locals_above(argument_bytes.into())
+    }
+
+    /// How far below the stack pointer the code may reach, without leaping a guard.
+    fn red_zone(&self) -> i64 {
+        let unprobed = i64::from(self.state.lasting.protection.unprobed);
+        self.hardening
+            .probe_interval
+            .map_or(i64::MAX, |interval| i64::from(interval) - unprobed)
+            .min(self.frame.red_zone)
     }
 
     /// Notes that the source reaches an object, or lets something else reach it.
@@ -234,8 +325,8 @@ impl Run<'_> {
         }
     }
 
-    fn require_on_stack(&self, spot: Spot) -> Step {
-        match spot.offset >= self.stack_offset()? - self.frame.red_zone {
+    pub(super) fn require_on_stack(&self, spot: Spot) -> Step {
+        match self.is_outgoing(spot) || spot.offset >= self.stack_offset()? - self.red_zone() {
             true => Ok(()),
             false => fail("the code touches bytes below the stack pointer"),
         }
@@ -255,6 +346,7 @@ impl Run<'_> {
 
     pub(super) fn write_slot(&mut self, spot: Spot, bits: Id) -> Step {
         self.require_on_stack(spot)?;
+        self.harden_slot(spot, bits)?;
         if self.state.lasting.may_return_again && self.state.lasting.slots.bits(&mut self.terms, spot) != Some(bits) {
             self.note_rewritten(spot);
         }
@@ -276,6 +368,7 @@ impl Run<'_> {
 
     /// Leaves of the frame what a second return is sure to find there.
     pub(super) fn keep_slots_for_second_return(&mut self) {
+        self.forget_outgoing_area();
         let lasting = &mut self.state.lasting;
         lasting.slots.retain(|cell| words(cell.spot).all(|word| !self.frame.rewritten.contains(&word)));
         lasting.may_return_again = true;

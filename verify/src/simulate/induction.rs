@@ -208,6 +208,7 @@ impl Run<'_> {
     /// The state, less what cannot matter any more.
     fn arrival(&mut self, liveness: &Liveness, cut: Cut) -> Step<Arrival> {
         let (block, roles) = (self.state.block, self.isa.registers());
+        let stack = self.stack_at_cut()?;
         let mut lasting = std::mem::take(&mut self.state.lasting);
         for (reg, bits) in lasting.registers.clone().iter() {
             let is_kept = |&(own, kept)| own == reg && self.terms.pieces(bits)[0] == kept;
@@ -227,6 +228,7 @@ impl Run<'_> {
         for &value in liveness.values(block) {
             values.extend_from_slice(&self.operand(value)?);
         }
+        values.extend(stack);
         Ok(Arrival { lasting: std::mem::take(&mut self.state.lasting), values })
     }
 }

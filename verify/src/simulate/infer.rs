@@ -27,6 +27,7 @@ pub fn infer(terms: &mut Terms, arrivals: &[&Arrival], turns: &[[&Arrival; 2]]) 
     for row in &rows {
         lasting.escaped.extend(&row.lasting.escaped);
         lasting.frame_use = lasting.frame_use.max(row.lasting.frame_use);
+        lasting.protection = lasting.protection.join(row.lasting.protection);
         lasting.may_return_again |= row.lasting.may_return_again;
     }
     let mut guess = Guess {

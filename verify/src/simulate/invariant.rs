@@ -44,6 +44,7 @@ impl Invariant {
         let (own, other) = (&self.state.lasting, &arrival.lasting);
         let mut check = Check { invariant: self, terms, bindings: Vec::new() };
         own.escaped.includes(&other.escaped)
+            && own.protection == own.protection.join(other.protection)
             && own.frame_use >= other.frame_use
             && own.may_return_again >= other.may_return_again
             && self.state.values.iter().zip(&arrival.values).all(|(&own, &other)| check.scalar(own, other))

@@ -19,23 +19,25 @@ mod machine;
 mod matching;
 mod passing;
 mod path;
+mod record;
 mod search;
 mod source;
+mod stack;
 mod state;
 mod symbols;
 mod unwind;
 
 use std::borrow::Cow;
 
-use downright_ir::{Function, Module, Value};
-use downright_isa::{Isa, Target};
+use downright_ir::{Attribute, AttributeSet, Function, Module, Value};
+use downright_isa::{Hardening, Isa, Reg, Target};
 use downright_proofs::RuleSet;
-use downright_proofs::certificate::Hint;
+use downright_proofs::certificate::{FrameStep, Hint};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Flaw;
 use crate::assembly::Assembly;
-use crate::elf::{FunctionCode, Image};
+use crate::elf::{BlockAddresses, FunctionCode, Image};
 pub use crate::terms::Prover;
 use crate::terms::{Id, Tape, Terms};
 use state::{Scalar, State};
@@ -44,6 +46,7 @@ pub struct Context<'c> {
     pub module: &'c Module,
     pub image: &'c Image<'c>,
     pub assembly: &'c Assembly,
+    pub block_addresses: BlockAddresses<'c>,
     pub rules: &'c RuleSet,
     pub prover: &'c Prover,
 }
@@ -93,6 +96,10 @@ struct Run<'r> {
     target: Target,
     isa: &'static dyn Isa,
     features: downright_isa::Features,
+    stack_pointer: Reg,
+    block_addresses: BlockAddresses<'r>,
+    attributes: &'r AttributeSet,
+    hardening: Hardening,
     function: &'r Function,
     code: &'r FunctionCode<'r>,
     hints: Hinted,
@@ -120,6 +127,8 @@ struct Hinted {
     runtime_calls: FxHashSet<u32>,
     answers: FxHashMap<Value, u64>,
     block_addresses: FxHashMap<u32, u32>,
+    /// In the order of their offsets.
+    steps: Vec<(u32, FrameStep)>,
 }
 
 impl<'r> Run<'r> {
@@ -130,12 +139,13 @@ impl<'r> Run<'r> {
         hints: &[Hint],
         tape: &'r Tape,
     ) -> Result<Self, Flaw> {
-        let &Context { module, image, assembly, rules, prover } = context;
+        let &Context { module, image, assembly, block_addresses, rules, prover } = context;
         let (target, mut terms) = (image.target(), Terms::default());
         let instructions: Vec<Value> = function.insts().collect();
         let mut hinted = Hinted::default();
         for hint in hints {
             match *hint {
+                Hint::Step { offset, step } => hinted.steps.push((offset, step)),
                 Hint::Optimised => hinted.is_optimised = true,
                 Hint::RuntimeCall { end } => _ = hinted.runtime_calls.insert(end),
                 Hint::BlockAddress { block, offset } => _ = hinted.block_addresses.entry(block).or_insert(offset),
@@ -145,6 +155,13 @@ impl<'r> Run<'r> {
                 _ => {}
             }
         }
+        hinted.steps.sort_by_key(|step| step.0);
+        let attributes = module.function_attributes(&module.globals[function.id]);
+        let mut hardening =
+            Hardening::of(module, function.id, target).map_err(|error| Flaw::unknown(error.to_string()))?;
+        if attributes.has(Attribute::NAKED) {
+            hardening = Hardening { mark_targets: hardening.mark_targets, ..Hardening::default() };
+        }
         let entry = calls::Entry::new(module, function, target, &mut terms)?;
         Ok(Self {
             module,
@@ -152,8 +169,12 @@ impl<'r> Run<'r> {
             rules,
             prover,
             target,
-            features: downright_isa::Features::of(module.function_attributes(&module.globals[function.id])),
+            features: downright_isa::Features::of(attributes),
             isa: target.isa(),
+            stack_pointer: target.isa().registers().stack_pointer,
+            block_addresses,
+            attributes,
+            hardening,
             function,
             code,
             hints: hinted,

@@ -6,6 +6,7 @@ use downright_isa::{Bank, Reg};
 use smallvec::SmallVec;
 
 use super::cells::{Cells, Spot};
+use super::machine::{CanaryCheck, Protection};
 use super::source::{Poison, Ranges};
 use crate::terms::Id;
 
@@ -161,6 +162,7 @@ pub struct Lasting {
     pub known: Cells,
     pub escaped: Locals,
     pub frame_use: FrameUse,
+    pub protection: Protection,
     /// Whether a call that returns twice has been made.
     pub may_return_again: bool,
 }
@@ -173,6 +175,7 @@ pub struct State {
     pub offset: u32,
     /// Whether the machine has finished an instruction since the last cut.
     pub has_stepped: bool,
+    pub canary: CanaryCheck,
     /// On the tape.
     pub flags: Option<[Term; 5]>,
     /// Top last.
@@ -210,6 +213,7 @@ impl Default for State {
             lasting: Lasting::default(),
             offset: 0,
             has_stepped: false,
+            canary: CanaryCheck::default(),
             flags: None,
             x87: Vec::new(),
             faults: SmallVec::new(),

@@ -77,9 +77,10 @@ impl Run<'_> {
         self.terms.add(pointer, distance)
     }
 
-    /// What the bytes hold, if they are read-only data of this object.
+    /// What the bytes hold, if they are read-only data of this object, or the frame record.
     pub(super) fn read_only(&mut self, spot: Spot) -> Option<Id> {
-        let place = Place { base: self.symbols.base(spot.base)?, offset: spot.offset };
+        let Some(base) = self.symbols.base(spot.base) else { return self.in_record(spot) };
+        let place = Place { base, offset: spot.offset };
         Some(match self.image.read_only(place, Some(spot.bytes).filter(|&bytes| bytes <= 16)?)? {
             Fixed::Bits(bits) => self.terms.constant(8 * spot.bytes, bits),
             // The linker refuses a distance that does not fit.

@@ -17,7 +17,7 @@ impl Run<'_> {
     /// Checks that the unwind table leads from the call that ends here to the caller's state.
     pub(super) fn require_unwind_row(&mut self, end: u32, call: Option<Value>) -> Step {
         let Some(row) = self.machine.unwind_row(self.code, end)? else {
-            let own = self.module.function_attributes(&self.module.globals[self.function.id]);
+            let own = self.attributes;
             let is_invoke = call.is_some_and(|call| self.function[call].op == Op::Invoke);
             let lets_through = call.is_some_and(|call| self.may_unwind(call)) && !own.has(Attribute::NOUNWIND);
             let is_needed = own.has(Attribute::UWTABLE) || is_invoke || lets_through;

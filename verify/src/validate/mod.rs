@@ -86,8 +86,15 @@ pub fn object<'r>(
     let block_address = |function, block| hints.as_ref()?.block_address(function, block);
     let assembly = Assembly::new(source, &image, |id| hints.as_ref().map_or(&[], |hints| hints.of(id)), &block_address);
     let prover = Prover::new();
-    let context = Context { module, image: &image, assembly: &assembly, rules: rules(image.target()), prover: &prover };
-    let validator = Validator { source, context, hints };
+    let context = Context {
+        module,
+        image: &image,
+        assembly: &assembly,
+        block_addresses: &block_address,
+        rules: rules(image.target()),
+        prover: &prover,
+    };
+    let validator = Validator { source, context, hints: &hints };
     let (done, total) = (AtomicUsize::new(0), functions.iter().map(|&id| source.body_size(id)).sum());
     let function = |&id: &GlobalId| {
         let finding = validator.function(id);
@@ -124,7 +131,7 @@ struct Validator<'v, 't> {
     source: &'v Source<'t>,
     context: Context<'v>,
     /// Nothing if the certificate is damaged.
-    hints: Option<Hints>,
+    hints: &'v Option<Hints>,
 }
 
 impl Validator<'_, '_> {
@@ -134,7 +141,7 @@ impl Validator<'_, '_> {
         let mut function = self.source.body(id)?;
         function.asms.values().for_each(|assembly| self.context.image.note_assembly(&assembly.template));
         define(module, &mut function, self.context.image.target())?;
-        let Some(hints) = &self.hints else {
+        let Some(hints) = self.hints else {
             return Ok(self.finding(id, Err(Flaw::unknown(Unreadable::Damaged.to_string()))));
         };
         let outcome = simulate::check(&self.context, &function, hints.of(id));
@@ -144,8 +151,7 @@ impl Validator<'_, '_> {
 
     fn global(&self, id: GlobalId) -> Finding {
         let _culprit = NamedOnPanic(&self.context.module.globals[id].name);
-        let block_address = |function, block| self.hints.as_ref()?.block_address(function, block);
-        self.finding(id, self.context.image.check_global(id, &block_address))
+        self.finding(id, self.context.image.check_global(id, self.context.block_addresses))
     }
 
     fn finding(&self, id: GlobalId, outcome: Result<(), Flaw>) -> Finding {

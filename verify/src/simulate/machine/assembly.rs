@@ -1,6 +1,6 @@
 //! Inline assembly, as an opaque effect that keeps its constraints.
 
-use downright_ir::{Detail, Effects, Value};
+use downright_ir::{Attribute, Detail, Effects, Value};
 use downright_isa::Reg;
 use rustc_hash::FxHashSet;
 
@@ -88,7 +88,9 @@ impl Run<'_> {
         self.use_arguments(call)?;
         self.require_locals_for_access(Object::Escaped)?;
         let left_on_x87 = self.require_inputs(call, site)?;
-        if site.uses_stack {
+        if self.attributes.has(Attribute::NAKED) {
+            self.require_nothing_done(site)?;
+        } else if site.uses_stack {
             self.lend_stack()?;
         }
         self.apply_call(call)?;
@@ -168,11 +170,22 @@ impl Run<'_> {
         Ok(on_x87.filter(|popped| !popped).count())
     }
 
+    /// A naked function's assembly takes over from the caller.
+    fn require_nothing_done(&mut self, site: &Site) -> Step {
+        let is_first = self.sites.list.first().is_some_and(|first| first.2 == site);
+        if is_first {
+            self.require_frame_gone()?;
+            self.require_kept(true)?;
+            self.require_incoming(&[])?;
+        }
+        Ok(())
+    }
+
     /// Lets assembly push and call.
     fn lend_stack(&mut self) -> Step {
         self.require_locals_for_call(0)?;
         let stack = self.stack_offset()?;
         self.lose_below(stack);
-        if stack % 16 == 0 { Ok(()) } else { fail("the stack is misaligned for assembly that uses it") }
+        if self.stack_zeros() >= 4 { Ok(()) } else { fail("the stack is misaligned for assembly that uses it") }
     }
 }

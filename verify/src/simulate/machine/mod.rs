@@ -1,8 +1,10 @@
 //! Runs the decoded bytes, one instruction at a time.
 
 mod assembly;
+mod canary;
 mod hardening;
 mod special;
+mod steps;
 mod x87;
 
 use std::rc::Rc;
@@ -17,6 +19,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub use assembly::Sites;
+pub use canary::CanaryCheck;
+pub use hardening::{Manner, Protection};
 
 use super::calls::RETURNED;
 use super::path::{Assumption, Flow, MAX_CONNECTIVES};
@@ -41,7 +45,7 @@ pub struct Machine<'m> {
     specials: &'static [Option<special::Special>],
     /// What meanings run on, kept because it is large.
     scratch: Option<Box<downright_isa::State<'m>>>,
-    signed_return_address: Option<Id>,
+    signed_forms: Option<[Id; 2]>,
 }
 
 impl<'m> Machine<'m> {
@@ -51,7 +55,7 @@ impl<'m> Machine<'m> {
             rows: FxHashMap::default(),
             specials: special::table(target),
             scratch: Some(Box::new(downright_isa::State::new(Flags::arbitrary(tape)))),
-            signed_return_address: None,
+            signed_forms: None,
         }
     }
 
@@ -81,7 +85,7 @@ impl<'r> Memory<'r> for Bus<'_, 'r> {
     fn load(&mut self, address: Bits<'r>, width: u32, access: MemoryAccess) -> Bits<'r> {
         let loaded = self.attempt(|run| {
             let address = run.force(address);
-            run.load(address, width / 8, access).map(|bits| run.tape.lift(&run.terms, bits))
+            run.machine_load(address, width / 8, access).map(|bits| run.tape.lift(&run.terms, bits))
         });
         loaded.unwrap_or_else(|| address.domain.arbitrary(width))
     }
@@ -89,7 +93,7 @@ impl<'r> Memory<'r> for Bus<'_, 'r> {
     fn store(&mut self, address: Bits<'r>, value: Bits<'r>, access: MemoryAccess) {
         self.attempt(|run| {
             let (address, value) = (run.force(address), run.force(value));
-            run.store(address, value, access)
+            run.machine_store(address, value, access)
         });
     }
 
@@ -117,7 +121,12 @@ impl<'r> Run<'r> {
         if Some(reg) != roles.zero {
             self.state.lasting.registers[reg] = Some(bits);
         }
-        from.map_or(Ok(()), |from| self.stack_moved(from))
+        if reg == roles.frame_pointer {
+            self.frame_pointer_moved();
+        }
+        let Some(from) = from else { return Ok(()) };
+        self.stack_moved(from)?;
+        self.note_descent(from - self.stack_offset()?)
     }
 
     fn decode(&mut self, offset: u32) -> Step<Rc<Decoded>> {
@@ -228,6 +237,11 @@ impl<'r> Run<'r> {
         {
             return Ok(Flow::To(end));
         }
+        if !self.hints.steps.is_empty()
+            && let Some(end) = self.pass_steps()?
+        {
+            return Ok(Flow::To(end));
+        }
         let decoded = self.decode(offset)?;
         match self.machine.specials[usize::from(decoded.inst.form.0)] {
             Some(special) => self.special(special, &decoded),
@@ -286,6 +300,9 @@ impl<'r> Run<'r> {
         if taken == RETURNED {
             return fail("control leaves the function's code");
         }
+        if let Some(intact) = self.check_canary(condition, taken, otherwise)? {
+            return Ok(Flow::To(intact));
+        }
         if let Some(holds) = self.decided(condition) {
             return Ok(Flow::To(if holds { taken } else { otherwise }));
         }
@@ -335,7 +352,7 @@ impl<'r> Run<'r> {
     }
 
     /// Follows a jump to an address: within the function, or a tail call.
-    fn jump_to(&mut self, address: Id, end: u32) -> Step<Flow> {
+    fn jump_to(&mut self, address: Id, end: u32, manner: Manner) -> Step<Flow> {
         let start = self.code_address(0);
         let mut offset = self.terms.subtract(address, start);
         if let Some(distance) = self.symbols.latest_distance {
@@ -349,14 +366,19 @@ impl<'r> Run<'r> {
         if let Some(offset) =
             self.terms.value(offset).filter(|offset| (1..self.code.bytes.len() as u128).contains(offset))
         {
+            // The target is fixed, so it need not be tracked.
+            if let Manner::Through(_) = manner {
+                self.require_landing_mark(offset as u32)?;
+            }
             return Ok(Flow::To(offset as u32));
         }
         let inst = self.advance(Demand::Call(address))?;
         if self.function[inst].op != Op::IndirectBr || self.hints.runtime_calls.contains(&end) {
-            return self.call(address, super::calls::Site { end, is_tail: true });
+            return self.call(address, super::calls::Site { end, is_tail: true, manner });
         }
         let expected = self.scalar(self.function.args(inst)[0])?;
         self.require_equal(expected, address, || "the target of an `indirectbr`".into())?;
+        self.require_tracked(manner, false, None)?;
         let mut targets = self.function.blocks[self.state.block].successors.to_vec();
         targets.sort_unstable();
         targets.dedup();

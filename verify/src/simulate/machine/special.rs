@@ -7,7 +7,7 @@ use downright_isa::aarch64::{LR, SP};
 use downright_isa::x86_64::registers::{RAX, RBP, RDI, RSP};
 use downright_isa::{Base, Form, MemoryAccess, Operand, Reg, Target};
 
-use super::Decoded;
+use super::{Decoded, Manner};
 use crate::elf::Place;
 use crate::simulate::calls::{RETURNED, Site};
 use crate::simulate::path::Flow;
@@ -36,6 +36,8 @@ pub enum Special {
     },
     Sign,
     Authenticate,
+    /// Takes any signature off the link register.
+    Strip,
     /// Gives a value that is the same throughout.
     Gives(Given),
     Thread(Thread),
@@ -90,6 +92,7 @@ fn classify(form: &Form) -> Option<Special> {
         }
         ["paciasp"] => Sign,
         ["autiasp"] => Authenticate,
+        ["xpaclri"] => Strip,
         ["mov", "thread_pointer"] | ["mrs", "tpidr"] => Gives(Given::ThreadPointer),
         ["mov", "stack_guard"] => Gives(Given::StackGuard),
         ["add", "tpoff" | "gottpoff"] => Thread(self::Thread::AddDistance),
@@ -122,25 +125,21 @@ impl Run<'_> {
                 };
             }
             (Special::Transfer { is_call }, &[target]) => {
-                let address = match target {
-                    Operand::Reg(reg) => self.register(reg),
-                    // A call may go through a table, whose entries have no addend.
-                    Operand::Symbol(symbol, addend)
-                        if addend == 0 || self.image.name_of(self.code.symbol(symbol)).is_none() =>
-                    {
-                        self.address(self.symbol_place(symbol, addend))
-                    }
-                    _ => return fail("a call's target is not modelled"),
+                let manner = match target {
+                    _ if self.isa.form(decoded.inst.form).name.ends_with(".notrack") => Manner::Untracked,
+                    Operand::Reg(reg) => Manner::Through(reg),
+                    _ => Manner::Direct,
                 };
+                let address = self.transfer_target(target)?;
                 return if is_call {
-                    self.call(address, Site { end, is_tail: false })
+                    self.call(address, Site { end, is_tail: false, manner })
                 } else {
-                    self.jump_to(address, end)
+                    self.jump_to(address, end, manner)
                 };
             }
             (Special::Return, [] | [Operand::Reg(LR)]) => return self.ret(false),
             (Special::Push, &[Operand::Reg(reg)]) => {
-                let (bits, top) = (self.register(reg), self.stack_offset()? - 8);
+                let (bits, top) = (self.register(reg), self.top_of_stack()? - 8);
                 self.set_stack(top)?;
                 self.write_own_slot(top, bits)?;
             }
@@ -176,26 +175,19 @@ impl Run<'_> {
                     if is_store {
                         let value = self.register(reg);
                         let value = self.terms.low(value, bits);
-                        self.store(address, value, plain)?;
+                        self.machine_store(address, value, plain)?;
                     } else {
-                        let value = self.load(address, bits / 8, plain)?;
+                        let value = self.machine_load(address, bits / 8, plain)?;
                         loaded.push((reg, self.terms.zero_extend(value, reg.bank().bits())));
                     }
                 }
                 loaded.extend((moves == Some(When::After)).then_some((base, moved)));
                 loaded.into_iter().try_for_each(|(reg, value)| self.set_register(reg, value))?;
             }
-            (Special::Sign | Special::Authenticate, _) => {
-                let mut pair = [self.entry.return_address, self.signed_return_address()];
-                pair.rotate_left((special == Special::Authenticate).into());
-                // The stack pointer goes into the signature.
-                if self.register(LR) != pair[0] || self.stack_offset()? != 0 {
-                    return fail("the return address is not signed and authenticated alike");
-                }
-                self.set_register(LR, pair[1])?;
-            }
+            (Special::Sign | Special::Authenticate, _) => self.sign(special == Special::Authenticate)?,
+            (Special::Strip, _) => self.strip_signature()?,
             (Special::Gives(given), &[Operand::Reg(reg), ..]) => {
-                let bits = self.given(given);
+                let bits = if given == Given::StackGuard { self.read_guard() } else { self.given(given) };
                 self.set_register(reg, bits)?;
             }
             (Special::Thread(step), &[Operand::Reg(to), ref from @ .., Operand::Symbol(symbol, 0)]) => {
@@ -214,6 +206,36 @@ impl Run<'_> {
         Ok(Flow::To(end))
     }
 
+    pub(super) fn transfer_target(&mut self, target: Operand) -> Step<Id> {
+        match target {
+            Operand::Reg(reg) => Ok(self.register(reg)),
+            // A call may go through a table, whose entries have no addend.
+            Operand::Symbol(symbol, addend)
+                if addend == 0 || self.image.name_of(self.code.symbol(symbol)).is_none() =>
+            {
+                Ok(self.address(self.symbol_place(symbol, addend)))
+            }
+            _ => fail("a call's target is not modelled"),
+        }
+    }
+
+    fn strip_signature(&mut self) -> Step {
+        let call = self.advance(Demand::Control)?;
+        if self.intrinsic_stem(call) != Some("aarch64.xpaclri") {
+            return fail("the code has `xpaclri` where the source does not");
+        }
+        let (expected, bits) = (self.scalar(self.function.args(call)[1])?, self.register(LR));
+        self.require_equal(expected, bits, || "an operand".into())?;
+        let stripped = self.terms.atom(64);
+        self.set_register(LR, stripped)?;
+        self.finish_call(call, &[stripped.into()])
+    }
+
+    /// The offset of the stack pointer, for a push or a pop.
+    fn top_of_stack(&self) -> Step<i64> {
+        self.exact_stack_offset().map_or_else(|| fail("the stack pointer is at no known place"), Ok)
+    }
+
     fn set_stack(&mut self, offset: i64) -> Step {
         let pointer = self.terms.offset(self.entry.base, offset);
         self.set_register(self.isa.registers().stack_pointer, pointer)
@@ -224,6 +246,8 @@ impl Run<'_> {
         match self.frame_spot(offset, 8) {
             spot if self.is_slot(spot) => self.write_slot(spot, bits),
             spot if self.state.lasting.frame_use == crate::simulate::state::FrameUse::Untouched => {
+                self.state.lasting.protection.has_canary = false;
+                self.note_probe(spot);
                 self.yield_slots(spot);
                 Ok(())
             }
@@ -232,7 +256,7 @@ impl Run<'_> {
     }
 
     fn pop(&mut self, reg: Reg) -> Step {
-        let top = self.stack_offset()?;
+        let top = self.top_of_stack()?;
         let bits = self.read_slot(self.frame_spot(top, 8))?;
         self.set_stack(top + 8)?;
         self.set_register(reg, bits)
@@ -283,7 +307,7 @@ impl Run<'_> {
             }
             end = next.end;
         }
-        self.call_opaque(Site { end, is_tail: false })?;
+        self.call_opaque(Site { end, is_tail: false, manner: Manner::Direct })?;
         let bits = if self.target == Target::X86_64 { self.thread_local(place) } else { self.thread_distance(place) };
         self.set_register(result, bits).map(|()| Flow::To(end))
     }

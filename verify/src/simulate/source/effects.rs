@@ -71,7 +71,10 @@ impl<'r> Run<'r> {
 
     /// Notes that a callee may reach what the arguments point to.
     pub(in crate::simulate) fn use_arguments(&mut self, call: Value) -> Step {
-        self.arguments(call)?.into_iter().for_each(|(_, scalar)| self.use_object(scalar.object));
+        for (_, scalar) in self.arguments(call)? {
+            self.use_object(scalar.object);
+            self.take_address(scalar.object)?;
+        }
         Ok(())
     }
 
@@ -83,6 +86,7 @@ impl<'r> Run<'r> {
             signature.params.get(index).is_some_and(|param| module.attributes(param.attrs).has(Attribute::NOCAPTURE))
         };
         self.state.touched.clear();
+        self.state.canary = Default::default();
         if memory.intersects(MemoryUse::WRITES) || attributes.contains(Attribute::RETURNS_TWICE) {
             self.state.reads.clear();
         }
@@ -116,7 +120,7 @@ impl<'r> Run<'r> {
         let is_volatile = self.function.constant(self.function.args(call)[4]) != Some(0);
         self.forget_through(to, None);
         self.state.reads.clear();
-        self.state.is_exact = false;
+        (self.state.is_exact, self.state.canary) = (false, Default::default());
         if is_volatile {
             self.order(Some(to));
         }

@@ -23,6 +23,8 @@ impl Run<'_> {
             }
             (Some(Open::StackGuard), _) => self.given(Given::StackGuard).into(),
             (_, "threadlocal.address") => self.scalar(args[0])?,
+            (_, "stacksave") if self.frame.floor.is_some() => self.floating_stack()?.into(),
+            (_, "stacksave") => self.register(self.stack_pointer).into(),
             (_, "thread.pointer") => self.given(Given::ThreadPointer).into(),
             (_, "eh.typeid.for") => {
                 let ty = match self.function[args[0]].detail {

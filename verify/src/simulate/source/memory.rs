@@ -161,6 +161,7 @@ impl Run<'_> {
                 continue;
             }
             self.escape(value.object);
+            self.take_address(value.object)?;
             if std::mem::take(&mut is_first) {
                 // A copy's writes follow its reads at once.
                 if is_bulk {
@@ -315,15 +316,20 @@ impl Run<'_> {
             self.store_value(pointer, args[0], Access::plain(align))?;
         } else {
             let crossing = self.crossing(inst)?;
-            for (&argument, route) in args[1..].iter().zip(&crossing.routes) {
+            let mut forwarded = Vec::new();
+            for (index, (&argument, route)) in args[1..].iter().zip(&crossing.routes).enumerate() {
                 if let Some(Location::Copied { size, .. }) =
                     route.first().map(|it| crossing.placement.arguments[it.piece].location)
                 {
                     let pointer = self.scalar(argument)?;
-                    for (_, copied) in self.read_bulk(pointer, size, Access::default(), false)? {
-                        self.escape(copied.object);
-                    }
+                    let parts = self.read_bulk(pointer, size, Access::default(), false)?;
+                    parts.iter().for_each(|(_, copied)| self.escape(copied.object));
+                    forwarded.extend(self.replaced_parameter(inst, index)?.map(|parameter| (parameter, parts)));
                 }
+            }
+            for (parameter, parts) in forwarded {
+                self.tick(false);
+                self.write(parameter, &parts, Access::default(), true)?;
             }
         }
         self.state.has_begun = true;

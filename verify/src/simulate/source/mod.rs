@@ -10,6 +10,7 @@ mod memory;
 mod outputs;
 mod poison;
 mod ranges;
+mod retain;
 mod switch;
 mod values;
 
@@ -37,6 +38,8 @@ pub enum Demand {
     /// A call of `memcpy` or the like.
     Transfer,
     Call(Id),
+    /// A change of the stack pointer by an amount that may vary.
+    Stack,
     /// A return, or the arrival at a cut.
     Control,
 }
@@ -137,6 +140,21 @@ impl Run<'_> {
         Ok(self.next_instruction())
     }
 
+    /// Runs the source past the next instruction of a kind, if it gets there without waiting. Otherwise it stays put.
+    pub(super) fn run_past(&mut self, is_wanted: impl Fn(&Self, Value) -> bool) {
+        let (state, changes, steps) = (self.state.clone(), self.source.values.changes(), self.source.steps);
+        loop {
+            let is_last = is_wanted(self, self.next_instruction());
+            match self.source_step(Demand::Stack) {
+                Ok(true) if is_last => return,
+                Ok(true) => {}
+                _ => break,
+            }
+        }
+        (self.state, self.source.steps) = (state, steps);
+        self.source.values.undo(changes);
+    }
+
     /// Whether the source is sure to be undefined before it does anything that shows.
     pub(super) fn is_doomed(&mut self) -> bool {
         let (state, changes) = (self.state.clone(), self.source.values.changes());
@@ -202,14 +220,25 @@ impl Run<'_> {
         match self.function[inst].op {
             Op::Load | Op::Store | Op::CompareSwap | Op::AtomicRmw | Op::Fence => self.access(inst),
             Op::Call => self.source_call(inst, demand),
-            Op::Alloca => Ok(self.frame.by_value.contains_key(&inst)),
-            Op::Retain => Ok(true),
+            Op::Alloca => Ok(self.frame.by_value.contains_key(&inst) || self.skip_alloca(inst, demand)?),
+            Op::Retain => self.retain(inst, demand),
             _ => {
                 let value = self.compute(inst)?;
                 self.source.values.set(inst, &value);
                 Ok(true)
             }
         }
+    }
+
+    /// Leaves out a dynamic `alloca` that the machine has passed. The machine then cannot have its address.
+    fn skip_alloca(&mut self, inst: Value, demand: Demand) -> Step<bool> {
+        let is_skipped = !matches!(demand, Demand::Nothing | Demand::Stack);
+        if is_skipped {
+            let address = self.unknown_value(Type::PTR)?;
+            self.source.values.set(inst, &address);
+            self.state.is_exact = false;
+        }
+        Ok(is_skipped)
     }
 
     fn branch_way(&mut self, condition: Value, demand: Demand) -> Step<Way> {

@@ -4,6 +4,7 @@ use downright_ir::{Area, Detail, EntityRef, Function, GlobalKind, Op, Symbol, Ty
 use smallvec::SmallVec;
 
 use super::Poison;
+use crate::elf::Place;
 use crate::simulate::state::{Object, Scalar};
 use crate::simulate::symbols::Given;
 use crate::simulate::{Run, Step, fail};
@@ -141,6 +142,7 @@ impl Run<'_> {
             }
             (_, Detail::Symbol(symbol)) => self.symbol(symbol)?,
             (_, Detail::Area(Area::StackArguments)) => self.entry.base.into(),
+            (_, Detail::Area(Area::FrameRecord)) => self.record_address()?.into(),
             (Op::Area | Op::Alloca, _) => {
                 let local = match node.detail {
                     Detail::Area(area) => self.frame.saved_registers.filter(|_| area == Area::SavedRegisters),
@@ -165,7 +167,11 @@ impl Run<'_> {
                 return offset
                     .map_or_else(|| fail("a block has no address"), |offset| Ok(self.code_address(offset).into()));
             }
-            Symbol::Block(..) => return fail("the address of another function's block is not modelled"),
+            Symbol::Block(owner, block) => {
+                let Some(offset) = (self.block_addresses)(owner, block) else { return fail("a block has no address") };
+                let start = self.image.function(owner)?.start;
+                (Some(Place { offset: start.offset + i64::from(offset), ..start }), Object::Escaped)
+            }
         };
         let global = if let Symbol::Global(id) = symbol { Some(&self.module.globals[id]) } else { None };
         if !global.is_some_and(|global| matches!(global.kind, GlobalKind::Variable { .. })) {
