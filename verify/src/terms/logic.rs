@@ -159,6 +159,12 @@ impl Terms {
             (Id::TRUE, ..) => if_true,
             (Id::FALSE, ..) => if_false,
             _ if if_true == if_false => if_true,
+            _ if self
+                .applied(Eq, condition)
+                .is_some_and(|[a, b, _]| [[a, b], [b, a]].contains(&[if_true, if_false])) =>
+            {
+                if_false
+            }
             (_, Some(0), Some(other)) if other == 1 || width <= 128 && other == mask(width) => {
                 let opposite = self.not(condition);
                 if other == 1 { self.zero_extend(opposite, width) } else { self.fill(opposite, width) }

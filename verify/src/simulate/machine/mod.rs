@@ -324,7 +324,9 @@ impl<'r> Run<'r> {
         let mut sides: Vec<Id> = parts.iter().flat_map(|&part| [part, self.terms.not(part)]).collect();
         let found = sides.iter().copied().find(|&side| side == condition).or_else(|| {
             sides.sort_by_key(|&side| self.terms.sample(side) != self.terms.sample(condition));
-            sides.into_iter().find(|&bits| self.is_refined(Scalar { bits, ..own }, condition, Effort::Guess))
+            // A later part may be poison unless an earlier one has failed to decide.
+            let effort = if parts.first() != Some(&own.bits) { Effort::Slight } else { Effort::Guess };
+            sides.into_iter().find(|&bits| self.is_refined(Scalar { bits, ..own }, condition, effort))
         });
         // Both sides are at the end of a block, so what the machine has not loaded by now it never will.
         if found.is_some() && parts.len() == 1 && !self.has_open_order() {

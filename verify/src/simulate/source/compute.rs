@@ -161,9 +161,8 @@ impl Run<'_> {
             [object, if_false.object].into_iter().for_each(|object| self.escape(object));
             object = Object::Escaped;
         }
-        self.state.is_exact &= if_true.poison == Poison::NEVER && if_false.poison == Poison::NEVER;
         let bits = self.by_limbs([if_true.bits, if_false.bits], |this, [a, b]| this.terms.select(condition.bits, a, b));
-        Scalar { bits, poison: condition.poison, object }
+        Scalar { bits, poison: self.poison_of_choice([condition, if_true, if_false]), object }
     }
 
     fn operation(&mut self, op: Op, flags: Flags, ty: Type, operands: &[(Type, Scalar)]) -> Step<Scalar> {

@@ -10,6 +10,7 @@ use super::{Poison, Scalars};
 use crate::simulate::cells::{Cell, Spot};
 use crate::simulate::state::{Object, Scalar, Touch};
 use crate::simulate::{Run, Step, Stop, fail};
+use crate::terms::Effort;
 
 /// What is known of memory is forgotten after this many writes, and when it has this many cells.
 const MAX_AGE: u8 = 80;
@@ -76,6 +77,7 @@ impl Run<'_> {
 
     fn read(&mut self, pointer: Scalar, offset: i64, bytes: u32, access: Access) -> Step<Parts> {
         let spot = self.spot(pointer, offset, bytes)?;
+        let spot = self.known_as(spot, pointer).unwrap_or(spot);
         let position = |part: Spot| offset + part.offset - spot.offset;
         if self.is_promoted(spot) {
             if !access.is_plain() {
@@ -105,6 +107,19 @@ impl Run<'_> {
             parts.push((position(part), value));
         }
         Ok(parts)
+    }
+
+    /// The same bytes under the term by which they are known, where their address took the machine's term only once.
+    fn known_as(&mut self, spot: Spot, pointer: Scalar) -> Option<Spot> {
+        let known = &self.state.lasting.known;
+        if pointer.poison == Poison::NEVER || self.is_promoted(spot) || !known.overlapping(spot).is_empty() {
+            return None;
+        }
+        let sample = |spot: Spot| (self.terms.sample(spot.base) as u64).wrapping_add_signed(spot.offset);
+        let is_alike = |cell: &&Cell| cell.object == pointer.object && sample(cell.spot) == sample(spot);
+        let other = Spot { bytes: spot.bytes, ..known.all().iter().find(is_alike)?.spot };
+        let (own, address) = (spot.address(&mut self.terms), other.address(&mut self.terms));
+        self.is_refined(Scalar { bits: own, ..pointer }, address, Effort::Guess).then_some(other)
     }
 
     /// Whether a caller or callee could have put any bits in an object. A local may be uninitialised instead.

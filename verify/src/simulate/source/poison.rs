@@ -49,6 +49,16 @@ impl Run<'_> {
         }
     }
 
+    /// A `select` is poison if its condition is, or the value that it takes.
+    pub(super) fn poison_of_choice(&mut self, operands: [Scalar; 3]) -> Poison {
+        if operands[1..].iter().all(|arm| arm.poison == Poison::NEVER) {
+            return operands[0].poison;
+        }
+        let (ty, operands) = (Type::I1, operands.into_iter().map(|operand| (Type::I1, operand)).collect());
+        self.source.poisons.0.push(Cause { op: Op::Select, flags: Flags::default(), ty, operands });
+        Poison(self.source.poisons.0.len() as u32 - 1)
+    }
+
     /// Adds some of what follows from a value's not being poison.
     pub(in crate::simulate) fn state_not_poison(&mut self, poison: Poison, premises: &mut Vec<Id>) {
         self.state_causes(poison, MAX_CAUSES, premises);
@@ -60,20 +70,31 @@ impl Run<'_> {
     }
 
     fn state_causes(&mut self, poison: Poison, most: usize, premises: &mut Vec<Id>) -> bool {
-        let (mut found, mut next) = (vec![poison], 0);
-        while let Some(&poison) = found.get(next).filter(|_| next < most) {
+        // Each with the condition under which it matters.
+        let (mut found, mut next) = (vec![(poison, Id::TRUE)], 0);
+        while let Some(&(poison, matters)) = found.get(next).filter(|_| next < most) {
             next += 1;
             let Some(&Cause { op, flags, ty, ref operands }) = self.source.poisons.0.get(poison.0 as usize) else {
-                premises.extend((poison == Poison::ALWAYS).then_some(Id::FALSE));
+                premises.extend((poison == Poison::ALWAYS).then(|| self.terms.not(matters)));
                 continue;
             };
-            for (_, operand) in operands {
-                if operand.poison != Poison::NEVER && !found.contains(&operand.poison) {
-                    found.push(operand.poison);
+            for (index, (_, operand)) in operands.iter().enumerate().filter(|it| it.1.1.poison != Poison::NEVER) {
+                let is_taken = match (op, index) {
+                    (Op::Select, 1) => operands[0].1.bits,
+                    (Op::Select, 2) => self.terms.not(operands[0].1.bits),
+                    _ => Id::TRUE,
+                };
+                let cause = (operand.poison, self.terms.and(matters, is_taken));
+                if !found.contains(&cause) && !found.contains(&(cause.0, Id::TRUE)) {
+                    found.push(cause);
                 }
+            }
+            if op == Op::Select {
+                continue;
             }
             let operands: SmallVec<[_; 3]> = operands.iter().map(|&(ty, operand)| (ty, operand.bits)).collect();
             let is_poison = self.evaluate(op, flags, ty, &operands, |outcome| outcome.value.poison | outcome.undefined);
+            let is_poison = self.terms.and(matters, is_poison);
             premises.extend((is_poison != Id::FALSE).then(|| self.terms.not(is_poison)));
         }
         next == found.len()
