@@ -16,12 +16,15 @@ mod validation;
 
 pub use downright_ir::Error;
 pub use downright_isa::Target;
+pub use downright_proofs::{Diagnostic, Ledger, RuleFile};
 pub use options::{Emit, Level, Options};
 pub use pipeline::compile;
+pub use rules::{Objection, Rejection, Rules, RulesError, Unproved};
 pub use triple::target_of;
 #[cfg(feature = "verify")]
 pub use {
     downright_verify::Flaw,
+    downright_verify::gate::{Counterexample, Reading, Verdict as RuleVerdict},
     downright_verify::validate::{Finding, Options as ValidateOptions, Progress, Refusal, Report, Verdict},
     validation::validate,
 };

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use crate::Target;
+use crate::{Rules, Target};
 
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -11,6 +11,7 @@ pub struct Options {
     pub target: Option<Target>,
     pub level: Level,
     pub emit: Emit,
+    pub rules: Rules,
     /// By default one for each processor. The output does not depend on it.
     pub threads: Option<NonZeroUsize>,
     /// Puts each function in a section of its own.

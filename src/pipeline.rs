@@ -1,6 +1,5 @@
 //! From the text of a module to its object. Each function goes through every stage on its own, and is then dropped.
 
-use std::borrow::Cow;
 use std::num::NonZeroUsize;
 
 use downright_backend::{self as backend, Listing, ObjectOptions, Outline};
@@ -10,7 +9,7 @@ use downright_proofs::RuleSet;
 use downright_rewrite::{self as rewrite, ExpandOptions};
 use rayon::prelude::*;
 
-use crate::{Emit, Level, Options, Target, rules, triple};
+use crate::{Emit, Level, Options, Target, triple};
 
 /// Below this many bytes of function bodies, starting threads takes longer than they save.
 const LEAST_PARALLEL_BYTES: usize = 64 << 10;
@@ -22,10 +21,7 @@ pub fn compile(text: &[u8], options: &Options) -> Result<Vec<u8>, Error> {
     let module = source.module();
     let target = options.target.map(Ok).or_else(|| triple::named_by(module)).unwrap_or_else(triple::host)?;
     downright_backend::check_module(module, target)?;
-    let mut rules = Cow::Borrowed(rules::built_in(target));
-    if options.no_rewrites {
-        rules = Cow::Owned(rules.into_owned().without_rewrites());
-    }
+    let rules = options.rules.for_target(target, !options.no_rewrites);
     let compiler = Compiler { source: &source, target, rules: &rules, options };
 
     let list = |listing| compiler.each_function(|function, options| backend::list(module, function, options, listing));
@@ -37,7 +33,7 @@ pub fn compile(text: &[u8], options: &Options) -> Result<Vec<u8>, Error> {
                 module,
                 target,
                 functions,
-                &ObjectOptions { function_sections, data_sections, certify },
+                &ObjectOptions { function_sections, data_sections, certify, rules: &options.rules.for_certificate() },
             )?
         }
         Emit::Ir => {

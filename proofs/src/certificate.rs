@@ -16,6 +16,13 @@ pub use format::{SECTION, Unreadable};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Certificate {
     pub functions: Vec<FunctionHints>,
+    pub rules: Vec<UserRules>,
+}
+
+/// A file of rules that the compiler had besides the built-in ones. The validator proves each again before it uses it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct UserRules {
+    pub text: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

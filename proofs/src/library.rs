@@ -18,6 +18,11 @@ pub struct RuleFile {
 }
 
 impl RuleFile {
+    /// With an empty ledger. `path` is only for messages.
+    pub fn new(path: impl Into<PathBuf>, text: &str) -> Self {
+        Self { path: path.into(), text: text.to_owned(), ledger: Ledger::default() }
+    }
+
     /// Reads `NAME.rules`, and `NAME.ledger` if there is one.
     pub fn read(path: &Path) -> io::Result<Self> {
         let ledger = match fs::read(Ledger::path_for(path)) {
@@ -65,7 +70,17 @@ pub struct Library {
 impl Library {
     /// Reads files that see each other's sets and classes. Each faulty declaration gives one diagnostic.
     pub fn new(files: Vec<RuleFile>) -> Result<Self, Vec<Diagnostic>> {
-        Ok(Self { instances: language::read(&files)?, files })
+        Ok(Self { instances: language::read(&files, None)?, files })
+    }
+
+    /// Reads a user's files, which also see the sets and classes in `vocabulary`.
+    pub(crate) fn beside(vocabulary: &str, files: Vec<RuleFile>) -> Result<Self, Vec<Diagnostic>> {
+        Ok(Self { instances: language::read(&files, Some(vocabulary))?, files })
+    }
+
+    /// The declarations of its sets and classes, as one file that gives each class the same id.
+    pub(crate) fn vocabulary(&self) -> String {
+        language::vocabulary(&self.files)
     }
 
     /// The line of an instance's declaration, from 1.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use downright::{Emit, Level, Options, Target};
 
+use super::rules::RuleFiles;
 #[cfg(feature = "verify")]
 use super::validate::{self, Input};
 use super::{Failure, Status, files};
@@ -37,6 +38,8 @@ pub struct Arguments {
     #[cfg(feature = "verify")]
     #[arg(long)]
     validate: bool,
+    #[command(flatten)]
+    rules: RuleFiles,
     /// Put each function in a section of its own
     #[arg(long)]
     function_sections: bool,
@@ -70,6 +73,7 @@ pub fn run(arguments: &Arguments) -> Result<Status, Failure> {
         return Err(Failure::new("only an object can be certified or validated, so --emit must be obj"));
     }
 
+    options.rules = arguments.rules.load()?;
     let text = files::read(&arguments.input)?;
     let output =
         downright::compile(&text, &options).map_err(|error| Failure::in_ir(&arguments.input, &text, &error))?;

@@ -4,16 +4,19 @@ use std::fmt::{self, Display};
 use std::path::Path;
 
 use annotate_snippets::{Annotation, Group, Level, Renderer, Snippet};
-#[cfg(feature = "verify")]
 use downright_proofs::{Diagnostic, RuleFile};
+
+use super::Status;
 
 const MAX_QUOTED_BYTES: usize = 200;
 /// The most names that a message lists.
-#[cfg(feature = "verify")]
 pub const MOST_NAMES: usize = 8;
 
-/// A message, ready to print. It means exit code 2.
-pub struct Failure(String);
+/// A message, ready to print.
+pub struct Failure {
+    text: String,
+    pub status: Status,
+}
 
 /// With colours, which `anstream` strips where they are not wanted.
 pub fn render(group: Group) -> String {
@@ -31,7 +34,6 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-#[cfg(feature = "verify")]
 pub fn list(heading: &str, names: &[String]) -> Option<String> {
     let (shown, rest) = names.split_at(names.len().min(MOST_NAMES));
     let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
@@ -39,8 +41,16 @@ pub fn list(heading: &str, names: &[String]) -> Option<String> {
 }
 
 impl Failure {
+    pub fn shown(text: String, status: Status) -> Self {
+        Self { text, status }
+    }
+
+    fn bad_input(text: String) -> Self {
+        Self::shown(text, Status::BadInput)
+    }
+
     pub fn new(message: impl Display) -> Self {
-        Self(render(Group::with_title(Level::ERROR.primary_title(message.to_string()))))
+        Self::bad_input(render(Group::with_title(Level::ERROR.primary_title(message.to_string()))))
     }
 
     /// As in "cannot read x.rules: No such file or directory".
@@ -55,10 +65,11 @@ impl Failure {
         else {
             return Self::new(format!("{path}: {message}"));
         };
-        Self(render(Level::ERROR.primary_title(format!("{path}:{line}: {message}")).element(quote(*line, shown))))
+        Self::bad_input(render(
+            Level::ERROR.primary_title(format!("{path}:{line}: {message}")).element(quote(*line, shown)),
+        ))
     }
 
-    #[cfg(feature = "verify")]
     pub fn in_rules(files: &[RuleFile], diagnostics: &[Diagnostic]) -> Self {
         let show = |Diagnostic { file, path, span, message, .. }: &Diagnostic| {
             let source = Snippet::source(&files[*file].text).path(path.to_string_lossy());
@@ -68,12 +79,12 @@ impl Failure {
                     .element(source.annotation(annotate_snippets::AnnotationKind::Primary.span(span.clone()))),
             )
         };
-        Self(diagnostics.iter().map(show).collect::<Vec<_>>().join("\n\n"))
+        Self::bad_input(diagnostics.iter().map(show).collect::<Vec<_>>().join("\n\n"))
     }
 }
 
 impl Display for Failure {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(&self.0)
+        out.write_str(&self.text)
     }
 }

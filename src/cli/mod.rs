@@ -3,6 +3,7 @@
 mod compile;
 mod failure;
 mod files;
+mod rules;
 #[cfg(feature = "verify")]
 mod validate;
 #[cfg(feature = "verify")]
@@ -46,7 +47,7 @@ pub fn main() -> ExitCode {
     };
     let status = outcome.unwrap_or_else(|failure| {
         anstream::eprintln!("{failure}");
-        Status::BadInput
+        failure.status
     });
     ExitCode::from(status as u8)
 }

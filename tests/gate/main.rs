@@ -141,3 +141,31 @@ fn a_missing_z3_is_explained() {
     assert_eq!(output.status.code(), Some(2));
     assert!(String::from_utf8_lossy(&output.stderr).starts_with("error: cannot load Z3 from ./absent.so"));
 }
+
+#[test]
+fn shards_share_out_the_instances_and_audit_their_own() {
+    let user = User::with("rewrite cancel<T: i8 | i16 | i32>  sub.T(add(x, y), y) => x\n");
+    user.run("--shard 2/2 my.rules", 2);
+    user.run("--update my.rules", 0);
+    let names = |shard: &str| {
+        let report: Value = serde_json::from_str(&user.run(&format!("--json --shard {shard} my.rules"), 0)).unwrap();
+        Value::from_iter(report["rules"].as_array().unwrap().iter().map(|row| row["name"].clone()))
+    };
+    assert_eq!(
+        ["1/2", "2/2", "4/4"].map(names),
+        [json!(["cancel<i8>", "cancel<i32>"]), json!(["cancel<i16>"]), json!([])]
+    );
+    for bad in ["0/2", "3/2", "1", "1/0", "1/2 --update"] {
+        user.run(&format!("--shard {bad} my.rules"), 2);
+    }
+}
+
+#[test]
+fn junit_has_a_case_for_each_instance() {
+    let user = User::with(&format!("{RIGHT}rewrite wrong  add.i8(x, 1) => x\n"));
+    user.run("--junit out.xml my.rules", 1);
+    let report = quick_junit::Report::deserialize_from_str(&user.read("out.xml")).unwrap();
+    let suites = Vec::from_iter(report.test_suites.iter().map(|it| (it.name.as_str(), it.tests, it.failures)));
+    assert_eq!(suites, [("my.rules", 3, 1), ("ledgers", 1, 1)]);
+    assert!(user.read("out.xml").contains("evaluation gives"));
+}

@@ -20,7 +20,8 @@ impl Object<'_> {
             name: self.module.globals[function.id].name.clone(),
             hints: function.hints,
         };
-        let certificate = Certificate { functions: functions.into_iter().map(named).collect() };
+        let certificate =
+            Certificate { functions: functions.into_iter().map(named).collect(), rules: self.options.rules.to_vec() };
         let section = self.file.add_section(SectionHeader::new(SECTION, elf::SHT_PROGBITS, elf::SHF_EXCLUDE));
         self.file.append_bytes(section, &certificate.to_bytes(), 1).map(drop)
     }

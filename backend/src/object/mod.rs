@@ -20,6 +20,7 @@ mod unwind;
 
 use downright_ir::{Block, ComdatId, Error, GlobalId, Module, SecondaryMap};
 use downright_isa::Target;
+use downright_proofs::certificate::UserRules;
 use rustc_hash::FxHashMap;
 
 use self::data::Fixup;
@@ -28,13 +29,15 @@ use self::symbols::Symbols;
 use crate::emit::{self, Emitted};
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct ObjectOptions {
+pub struct ObjectOptions<'o> {
     /// Give each function a section of its own, so that the linker can drop it.
     pub function_sections: bool,
     /// The same for each variable.
     pub data_sections: bool,
     /// Store the functions' hints.
     pub certify: bool,
+    /// The user's rules, which are stored with the hints.
+    pub rules: &'o [UserRules],
 }
 
 /// `functions` holds the code of every function that the module emits, in the module's order.
@@ -70,7 +73,7 @@ pub fn write_object(
 struct Object<'m> {
     module: &'m Module,
     target: Target,
-    options: ObjectOptions,
+    options: ObjectOptions<'m>,
     file: File<'m>,
     symbols: Symbols<'m>,
     sections: FxHashMap<SectionHeader<'m>, SectionId>,
@@ -86,7 +89,7 @@ struct Object<'m> {
 }
 
 impl<'m> Object<'m> {
-    fn new(module: &'m Module, target: Target, options: ObjectOptions) -> Result<Self, Error> {
+    fn new(module: &'m Module, target: Target, options: ObjectOptions<'m>) -> Result<Self, Error> {
         let mut file = File::default();
         Ok(Self {
             module,

@@ -7,7 +7,7 @@ pub const SECTION: &str = ".downright.certificate";
 
 const MAGIC: &[u8] = b"DRCERT\0\0";
 /// Rises when a kind of hint is added, so that an older validator can tell a newer certificate from a damaged one.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unreadable {
@@ -28,12 +28,15 @@ impl Certificate {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Unreadable> {
         let (version, hints) =
             bytes.strip_prefix(MAGIC).and_then(<[u8]>::split_first_chunk).ok_or(Unreadable::Damaged)?;
-        match u32::from_le_bytes(*version) {
+        let decoded = match u32::from_le_bytes(*version) {
             0 => return Err(Unreadable::Damaged),
             version if version > VERSION => return Err(Unreadable::Newer(version)),
-            _ => {}
-        }
-        match postcard::take_from_bytes(hints) {
+            1 => {
+                postcard::take_from_bytes(hints).map(|(functions, rest)| (Self { functions, rules: Vec::new() }, rest))
+            }
+            _ => postcard::take_from_bytes(hints),
+        };
+        match decoded {
             Ok((certificate, [])) => Ok(certificate),
             Ok((_, rest)) if rest.starts_with(MAGIC) => Err(Unreadable::Merged),
             _ => Err(Unreadable::Damaged),

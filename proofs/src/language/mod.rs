@@ -13,7 +13,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use crate::{Instance, RuleFile};
-use declaration::{Declaration, Scope};
+use declaration::{Declaration, Keyword, Scope};
 
 type Span = Range<usize>;
 
@@ -46,12 +46,32 @@ pub(crate) fn line_at(text: &str, offset: usize) -> usize {
     1 + text.as_bytes()[..offset].iter().filter(|&&byte| byte == b'\n').count()
 }
 
-pub(crate) fn read(files: &[RuleFile]) -> Result<Vec<Instance>, Vec<Diagnostic>> {
+pub(crate) fn vocabulary(files: &[RuleFile]) -> String {
+    let (mut general, mut targeted) = (String::new(), String::new());
+    for RuleFile { text, .. } in files {
+        let declarations = Declaration::split(text).into_iter().flatten();
+        for declaration in declarations.filter(|it| matches!(it.keyword, Keyword::Set | Keyword::Class)) {
+            let words = &text[declaration.span];
+            match declaration.target {
+                Some(target) => targeted += &format!("target {}\n{words}\n", target.name()),
+                None => general += &format!("{words}\n"),
+            }
+        }
+    }
+    general + &targeted
+}
+
+/// The files are a user's if they come with the `vocabulary` of the built-in ones.
+pub(crate) fn read(files: &[RuleFile], vocabulary: Option<&str>) -> Result<Vec<Instance>, Vec<Diagnostic>> {
     let mut faults = Vec::new();
     let mut declarations = Vec::new();
     for (index, file) in files.iter().enumerate() {
         for declaration in Declaration::split(&file.text) {
             match declaration {
+                // A step means what its left side says, so one that took a built-in one's name could mean anything.
+                Ok(Declaration { keyword: Keyword::Step, span, .. }) if vocabulary.is_some() => {
+                    faults.push((index, Fault { span, message: "only a built-in rule can be a `step`".into() }));
+                }
                 Ok(declaration) => declarations.push((index, declaration)),
                 Err(fault) => faults.push((index, fault)),
             }
@@ -59,6 +79,12 @@ pub(crate) fn read(files: &[RuleFile]) -> Result<Vec<Instance>, Vec<Diagnostic>>
     }
 
     let (mut scope, mut instances, mut names) = (Scope::default(), Vec::new(), HashSet::new());
+    let mut known = Vec::from_iter(Declaration::split(vocabulary.unwrap_or_default()).into_iter().flatten());
+    known.sort_by_key(|declaration| declaration.keyword.stage());
+    for declaration in known {
+        let outcome = scope.declare(&declaration, &mut |_, _, _| Ok(()));
+        assert!(outcome.is_ok(), "the vocabulary comes from files that were read");
+    }
     declarations.sort_by_key(|(_, declaration)| declaration.keyword.stage());
     for (file, declaration) in &declarations {
         let outcome = scope.declare(declaration, &mut |scope, name, tokens| {

@@ -14,7 +14,7 @@ pub use apply::{Binding, Builder, Match};
 use compile::Candidate;
 use packed::Packed;
 
-use crate::{ClassId, Kind, Library, Rule, Tree};
+use crate::{ClassId, Diagnostic, Kind, Library, Rule, RuleFile, Tree};
 
 pub(crate) const MAX_PATTERN_NODES: usize = 24;
 
@@ -129,12 +129,25 @@ pub struct RuleSet {
     /// Each operation that always has a lowering, with its principal type and that of its first operand,
     /// and the features that the least demanding such rule needs.
     lowered: FxHashMap<(Op, Type, Type), Features>,
+    /// The sets and classes that the rules were written with.
+    vocabulary: Packed<String>,
 }
 
 impl RuleSet {
     /// The instances for `target`, or for no target, that the library's ledgers vouch for.
     pub fn proved(library: &Library, target: Option<Target>) -> Self {
-        let (mut set, mut candidates) = (Self::default(), FxHashMap::<Root, Vec<Candidate>>::default());
+        Self { vocabulary: library.vocabulary().into(), ..Self::default() }.with(library, target)
+    }
+
+    /// Reads a user's files, which see this set's sets and classes.
+    pub fn read_extension(&self, files: Vec<RuleFile>) -> Result<Library, Vec<Diagnostic>> {
+        Library::beside(&self.vocabulary, files)
+    }
+
+    /// Adds the instances that the ledgers of an [extension](Self::read_extension) vouch for. They win over rules that
+    /// are otherwise as good.
+    pub fn with(self, library: &Library, target: Option<Target>) -> Self {
+        let (earlier, mut set, mut candidates) = (self.rules.len(), self, FxHashMap::<Root, Vec<Candidate>>::default());
         let applies = |rule: &Rule| rule.target.is_none() || rule.target == target;
         for instance in
             library.instances.iter().filter(|instance| applies(&instance.rule) && library.is_proved(instance))
@@ -154,13 +167,13 @@ impl RuleSet {
             }
             set.rules.push(rule.clone().into());
         }
-        let ranks: Vec<_> = set.rules.iter().map(|rule| compile::rank(rule)).collect();
         for (root, mut list) in candidates {
+            list.extend(set.candidates.get(&root).into_iter().flat_map(|known| known.iter().cloned()));
             // Among equals, keeping the operands in their order lets neighbouring branches share a comparison.
-            list.sort_by_key(|candidate| {
+            list.sort_by_cached_key(|candidate| {
                 let rule = set.rule(candidate.rule);
                 let is_swapped = matches!(&rule.pattern, Tree::Operation(written) if Some(written.op) != root.op);
-                (ranks[candidate.rule.0 as usize], is_swapped, &rule.name)
+                (compile::rank(rule), (candidate.rule.0 as usize) < earlier, is_swapped, &rule.name)
             });
             set.candidates.insert(root, list.into());
         }

@@ -19,6 +19,12 @@ impl<T> From<T> for Packed<T> {
     }
 }
 
+impl<T: Default> Default for Packed<T> {
+    fn default() -> Self {
+        T::default().into()
+    }
+}
+
 impl<T: DeserializeOwned> Deref for Packed<T> {
     type Target = T;
 

@@ -24,13 +24,16 @@ impl Audit {
         let (rules, recorded) = (library.files[file].path.clone(), &library.files[file].ledger);
         let (mut proved, mut missing, mut obsolete) =
             (Ledger::default(), Vec::new(), BTreeSet::from_iter(recorded.names()));
+        // A shard has findings for only some of the instances.
+        for instance in library.instances.iter().filter(|instance| instance.file == file) {
+            obsolete.remove(instance.rule.name.as_str());
+        }
         for finding in findings {
             let Theorem::Rule(instance) = finding.theorem else { continue };
             if instance.file != file {
                 continue;
             }
             let name = &instance.rule.name;
-            obsolete.remove(name.as_str());
             if finding.verdict == Verdict::Proved {
                 proved.record(name, finding.fingerprint);
                 missing.extend((!recorded.vouches_for(name, finding.fingerprint)).then(|| name.clone()));

@@ -1,5 +1,6 @@
 //! `downright verify-rules`.
 
+mod junit;
 mod ledgers;
 mod report;
 mod sources;
@@ -11,7 +12,7 @@ use std::path::PathBuf;
 use downright_verify::gate::{self, Cache, Fact, Theorem};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::{Failure, Status};
+use super::{Failure, Status, files};
 use ledgers::Audit;
 use report::Report;
 use sources::Sources;
@@ -34,6 +35,17 @@ pub struct Arguments {
     /// Rewrite the ledgers with what was proved
     #[arg(long)]
     update: bool,
+    /// Also write the results as JUnit XML
+    #[arg(long, value_name = "FILE.xml")]
+    junit: Option<PathBuf>,
+    /// Prove only the Kth of N parts, counting from 1
+    #[arg(long, value_name = "K/N", value_parser = shard, conflicts_with = "update")]
+    shard: Option<(usize, usize)>,
+}
+
+fn shard(text: &str) -> Result<(usize, usize), &'static str> {
+    let numbers = text.split_once('/').and_then(|(part, parts)| part.parse().ok().zip(parts.parse().ok()));
+    numbers.filter(|(part, parts)| (1..=*parts).contains(part)).ok_or("a shard is K/N, with K from 1 to N")
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status, Failure> {
@@ -44,7 +56,10 @@ pub fn run(arguments: &Arguments) -> Result<Status, Failure> {
     }
     let facts = if is_whole { Fact::all() } else { Vec::new() };
     let instances = library.instances.iter().filter(|instance| checked.contains(&instance.file));
-    let theorems: Vec<_> = instances.map(Theorem::Rule).chain(facts.iter().map(Theorem::Fact)).collect();
+    // Neighbours are about as hard as each other, so dealing them out in turn balances the shards.
+    let (part, parts) = arguments.shard.unwrap_or((1, 1));
+    let theorems = instances.map(Theorem::Rule).chain(facts.iter().map(Theorem::Fact));
+    let theorems: Vec<_> = theorems.skip(part - 1).step_by(parts).collect();
 
     let style = ProgressStyle::with_template("proving {wide_bar} {pos}/{len} {elapsed}").map_err(Failure::new)?;
     let bar = ProgressBar::new(theorems.len() as u64).with_style(style);
@@ -60,6 +75,9 @@ pub fn run(arguments: &Arguments) -> Result<Status, Failure> {
     }
     audits.retain(Audit::is_stale);
     let report = Report { library: &library, findings: &findings, stale: &audits };
+    if let Some(path) = &arguments.junit {
+        files::write(path, junit::of(&report)?.as_bytes())?;
+    }
     let text = if arguments.json { format!("{:#}", report.json()) } else { report.text() };
     if let Some(slowest) = report.slowest().filter(|_| !arguments.json) {
         anstream::eprintln!("{slowest}");

@@ -1,17 +1,17 @@
 //! The results of a run, for people and for programs.
 
 use std::cmp::Reverse;
-use std::mem::discriminant;
 use std::time::Duration;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Snippet};
+use annotate_snippets::{Group, Level};
+use downright::{Objection, Rejection};
 use downright_proofs::Library;
-use downright_verify::gate::{Counterexample, Finding, Reading, Theorem, Verdict};
+use downright_verify::gate::{Finding, Theorem, Verdict};
 use serde_json::{Value, json};
 
 use super::ledgers::Audit;
-use crate::cli::Status;
 use crate::cli::failure::{MOST_NAMES, counted, list, render};
+use crate::cli::{Status, rules};
 
 /// A proof that takes less than this is not worth a mention.
 const SLOW: Duration = Duration::from_millis(500);
@@ -47,37 +47,20 @@ impl Report<'_> {
     }
 
     pub fn text(&self) -> String {
-        let failed: Vec<_> = self.findings.iter().filter(|finding| finding.verdict != Verdict::Proved).collect();
-        let alike = |a: &&Finding, b: &&Finding| match (a.theorem, b.theorem) {
-            (Theorem::Rule(x), Theorem::Rule(y)) => {
-                (x.file, &x.span, discriminant(&a.verdict)) == (y.file, &y.span, discriminant(&b.verdict))
+        let (mut rejections, mut facts) = (Vec::new(), Vec::new());
+        for Finding { theorem, verdict, .. } in self.findings.iter().filter(|it| it.verdict != Verdict::Proved) {
+            let name = theorem.name();
+            if let Theorem::Rule(instance) = theorem {
+                let (file, line, span) = (instance.file, self.library.line(instance), instance.span.clone());
+                rejections.push(Rejection { name, file, line, span, objection: Objection::Verdict(verdict.clone()) });
+            } else {
+                let title = Group::with_title(Level::ERROR.primary_title(format!("`{name}` {verdict}")));
+                facts.push(render(title.elements(rules::values(verdict).map(|note| Level::NOTE.message(note)))));
             }
-            _ => false,
-        };
-        let failures = failed.chunk_by(alike).map(|group| self.failure(group[0], &group[1..]));
+        }
+        let failures = rules::explain(&self.library.files, &rejections).into_iter().chain(facts);
         let parts: Vec<_> = failures.chain(self.stale.iter().map(staleness)).chain([self.summary()]).collect();
         parts.join("\n\n")
-    }
-
-    /// One instance in full, and the names of the same rule's others that fail likewise.
-    fn failure(&self, finding: &Finding, others: &[&Finding]) -> String {
-        let name = finding.theorem.name();
-        let (title, values) = match &finding.verdict {
-            Verdict::Refuted { counterexample } => {
-                (format!("`{name}` is refuted: {}", counterexample.failure), Some(values(counterexample)))
-            }
-            Verdict::Vacuous => (format!("`{name}` can never fire: its guard cannot hold"), None),
-            Verdict::Unknown { reason } => (format!("`{name}` is unknown: {reason}"), None),
-            Verdict::Proved => unreachable!("a proof is no failure"),
-        };
-        let mut group = Group::with_title(Level::ERROR.primary_title(title));
-        if let Theorem::Rule(instance) = finding.theorem {
-            let file = &self.library.files[instance.file];
-            let source = Snippet::source(&file.text).path(file.path.to_string_lossy());
-            group = group.element(source.annotation(AnnotationKind::Primary.span(instance.span.clone())));
-        }
-        let others = list("likewise", &Vec::from_iter(others.iter().map(|other| other.theorem.name())));
-        render(group.elements(values.into_iter().chain(others).map(|note| Level::NOTE.message(note))))
     }
 
     fn summary(&self) -> String {
@@ -134,15 +117,6 @@ impl Report<'_> {
             "summary": {"proved": proved, "refuted": refuted, "vacuous": vacuous, "unknown": unknown},
         })
     }
-}
-
-fn values(Counterexample { inputs, outputs, .. }: &Counterexample) -> String {
-    let width = inputs.iter().chain(outputs).map(|reading| reading.label.len()).max().unwrap_or(0);
-    let section = |(heading, readings): (&str, &Vec<Reading>)| {
-        let lines = readings.iter().map(|Reading { label, value }| format!("\n  {label:width$} = {value}"));
-        (!readings.is_empty()).then(|| format!("{heading}{}", String::from_iter(lines)))
-    };
-    Vec::from_iter([("given", inputs), ("evaluation gives", outputs)].into_iter().filter_map(section)).join("\n")
 }
 
 fn staleness(audit: &Audit) -> String {

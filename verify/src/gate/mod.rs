@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use downright_ir::semantics::Domain;
 use downright_proofs::obligation::{self, Obligation};
-use downright_proofs::{Fingerprint, Instance};
+use downright_proofs::{Fingerprint, Instance, Ledger, Library};
 use rayon::prelude::*;
 
 use crate::{NoZ3, Z3};
@@ -89,4 +89,15 @@ pub fn run<'t>(theorems: &[Theorem<'t>], cache: &Cache, progress: impl Fn() + Sy
     let findings = theorems.par_iter().with_max_len(1).map(settle).collect();
     cache.save();
     findings
+}
+
+/// Proves each instance, and makes the library's ledgers record just those that are proved.
+pub fn fill_ledgers(library: &mut Library, cache: &Cache) -> Result<Vec<Verdict>, NoZ3> {
+    let Library { files, instances } = library;
+    files.iter_mut().for_each(|file| file.ledger = Ledger::default());
+    let findings = run(&Vec::from_iter(instances.iter().map(Theorem::Rule)), cache, || ())?;
+    for (instance, finding) in instances.iter().zip(&findings).filter(|(_, it)| it.verdict == Verdict::Proved) {
+        files[instance.file].ledger.record(&instance.rule.name, finding.fingerprint);
+    }
+    Ok(findings.into_iter().map(|finding| finding.verdict).collect())
 }

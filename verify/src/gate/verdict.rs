@@ -1,5 +1,7 @@
 //! From an obligation to a verdict.
 
+use std::fmt;
+
 use downright_ir::semantics::{Bits, Concrete, Domain, FloatOp, Primitive, Scalar};
 use downright_ir::{FloatFormat, Type};
 use downright_proofs::obligation::{Obligation, Shown};
@@ -22,6 +24,18 @@ pub enum Verdict {
     Unknown {
         reason: String,
     },
+}
+
+/// The rest of a sentence that starts with a name.
+impl fmt::Display for Verdict {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Proved => write!(out, "is proved"),
+            Self::Refuted { counterexample } => write!(out, "is refuted: {}", counterexample.failure),
+            Self::Vacuous => write!(out, "can never fire: its guard cannot hold"),
+            Self::Unknown { reason } => write!(out, "is unknown: {reason}"),
+        }
+    }
 }
 
 /// Values at which concrete evaluation finds a claim false.

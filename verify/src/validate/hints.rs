@@ -1,7 +1,7 @@
 //! An object's certificate, matched up with the functions of the source.
 
 use downright_ir::{Block, Function, GlobalId, Module, SecondaryMap, print};
-use downright_proofs::certificate::{self, Certificate, Hint, Unreadable};
+use downright_proofs::certificate::{self, Certificate, Hint, Unreadable, UserRules};
 use rustc_hash::FxHashMap;
 
 use super::Refusal;
@@ -10,6 +10,7 @@ pub(super) struct Hints {
     functions: SecondaryMap<GlobalId, Vec<Hint>>,
     /// Nothing where two hints name one block, since code and data could then be checked against different ones.
     block_addresses: FxHashMap<(GlobalId, u32), Option<u32>>,
+    pub rules: Vec<UserRules>,
 }
 
 impl Hints {
@@ -24,7 +25,8 @@ impl Hints {
         let mut unmatched = FxHashMap::<&[u8], Vec<GlobalId>>::default();
         functions.iter().rev().for_each(|&id| unmatched.entry(&module.globals[id].name).or_default().push(id));
 
-        let mut this = Self { functions: SecondaryMap::new(), block_addresses: FxHashMap::default() };
+        let mut this =
+            Self { functions: SecondaryMap::new(), block_addresses: FxHashMap::default(), rules: certificate.rules };
         for function in certificate.functions {
             let id = unmatched.get_mut(&*function.name).and_then(Vec::pop);
             let id = id.ok_or_else(|| Refusal::ExtraFunction(print::escaped(&function.name)))?;

@@ -1,6 +1,7 @@
 //! Checks an object against its source, definition by definition.
 
 mod hints;
+mod lemmas;
 mod report;
 
 use std::num::NonZeroUsize;
@@ -85,13 +86,15 @@ pub fn object<'r>(
 
     let block_address = |function, block| hints.as_ref()?.block_address(function, block);
     let assembly = Assembly::new(source, &image, |id| hints.as_ref().map_or(&[], |hints| hints.of(id)), &block_address);
+    let claimed = hints.as_ref().map_or(&[][..], |hints| &hints.rules);
+    let rules = lemmas::admit(rules(image.target()), claimed, image.target())?;
     let prover = Prover::new();
     let context = Context {
         module,
         image: &image,
         assembly: &assembly,
         block_addresses: &block_address,
-        rules: rules(image.target()),
+        rules: &rules,
         prover: &prover,
     };
     let validator = Validator { source, context, hints: &hints };
