@@ -7,6 +7,7 @@
 //! # Ok::<(), downright::Error>(())
 //! ```
 
+mod jit;
 mod options;
 mod pipeline;
 mod rules;
@@ -14,9 +15,11 @@ mod triple;
 #[cfg(feature = "verify")]
 mod validation;
 
+pub use downright_backend::jit::LoadError;
 pub use downright_ir::Error;
 pub use downright_isa::Target;
 pub use downright_proofs::{Diagnostic, Ledger, RuleFile};
+pub use jit::{Export, Jit, JitError, JitOptions, Symbols};
 pub use options::{Emit, Level, Options};
 pub use pipeline::compile;
 pub use rules::{Objection, Rejection, Rules, RulesError, Unproved};

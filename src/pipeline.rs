@@ -17,12 +17,15 @@ const STACK_BYTES: usize = 8 << 20;
 
 /// Compiles a module of LLVM's text IR. If it has several faults, the error is the one in the first function.
 pub fn compile(text: &[u8], options: &Options) -> Result<Vec<u8>, Error> {
-    let source = open(text)?;
+    compile_source(&open(text)?, options)
+}
+
+pub(crate) fn compile_source(source: &Source, options: &Options) -> Result<Vec<u8>, Error> {
     let module = source.module();
     let target = options.target.map(Ok).or_else(|| triple::named_by(module)).unwrap_or_else(triple::host)?;
     downright_backend::check_module(module, target)?;
     let rules = options.rules.for_target(target, !options.no_rewrites);
-    let compiler = Compiler { source: &source, target, rules: &rules, options };
+    let compiler = Compiler { source, target, rules: &rules, options };
 
     let list = |listing| compiler.each_function(|function, options| backend::list(module, function, options, listing));
     Ok(match options.emit {
@@ -53,14 +56,14 @@ pub(crate) fn open(text: &[u8]) -> Result<Source<'_>, Error> {
     Ok(source)
 }
 
-struct Compiler<'c> {
-    source: &'c Source<'c>,
+struct Compiler<'c, 't> {
+    source: &'c Source<'t>,
     target: Target,
     rules: &'c RuleSet,
     options: &'c Options,
 }
 
-impl Compiler<'_> {
+impl Compiler<'_, '_> {
     /// Reads a function and brings it to the form that instructions are selected from.
     fn lower(&self, id: GlobalId, optimise: bool) -> Result<(Function, Option<Outline>), Error> {
         let (module, isa, rules) = (self.source.module(), self.target.isa(), self.rules);

@@ -8,6 +8,7 @@ mod emit;
 mod frame;
 mod hardening;
 mod hints;
+pub mod jit;
 mod linear;
 mod liveness;
 mod mir;

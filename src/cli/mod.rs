@@ -4,6 +4,7 @@ mod compile;
 mod failure;
 mod files;
 mod rules;
+mod run;
 #[cfg(feature = "verify")]
 mod validate;
 #[cfg(feature = "verify")]
@@ -20,6 +21,7 @@ use failure::Failure;
 #[command(name = "downright", version)]
 enum Command {
     Compile(compile::Arguments),
+    Run(run::Arguments),
     #[cfg(feature = "verify")]
     Validate(validate::Arguments),
     #[cfg(feature = "verify")]
@@ -40,6 +42,7 @@ enum Status {
 pub fn main() -> ExitCode {
     let outcome: Result<Status, Failure> = match Command::parse() {
         Command::Compile(arguments) => compile::run(&arguments),
+        Command::Run(arguments) => run::run(&arguments),
         #[cfg(feature = "verify")]
         Command::Validate(arguments) => validate::run(&arguments),
         #[cfg(feature = "verify")]

@@ -25,6 +25,12 @@ fn with_ledger(text: &str, ledger: Ledger) -> Unproved {
     Unproved::new(vec![RuleFile { ledger, ..RuleFile::new("my.rules", text) }]).unwrap()
 }
 
+/// Rules with a ledger that vouches for them, right or wrong.
+#[cfg(feature = "verify")]
+pub fn forged(text: &str) -> Rules {
+    with_ledger(text, ledger(text)).trust_ledgers().unwrap()
+}
+
 fn options(rules: Rules) -> Options {
     let mut options = Options::default();
     options.rules = rules;
@@ -79,7 +85,7 @@ fn the_validator_proves_a_certificates_rules_again() {
     use downright_proofs::certificate::Certificate;
 
     let verdict = |module: &str, rules: &str| {
-        let mut options = options(with_ledger(rules, ledger(rules)).trust_ledgers().unwrap());
+        let mut options = options(forged(rules));
         options.certify = true;
         let object = downright::compile(module.as_bytes(), &options).unwrap();
         assert_eq!(Certificate::from_bytes(&object[crate::user::certificate(&object)]).unwrap().rules[0].text, rules);

@@ -70,6 +70,11 @@ impl<'t> Source<'t> {
         &self.module
     }
 
+    /// For changing how globals are linked. Bodies are read against the globals as they then are.
+    pub fn module_mut(&mut self) -> &mut Module {
+        &mut self.module
+    }
+
     /// Makes the module's own each `available_externally` function that is `alwaysinline`. Since such a function is
     /// meant never to be called, it need not exist anywhere else. One that names itself stands for another of that
     /// name, as glibc's wrappers do, and stays.

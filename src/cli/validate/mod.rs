@@ -69,9 +69,13 @@ pub fn run(arguments: &Arguments) -> Result<Status, Failure> {
 pub fn after_compiling(source: Input, object: Input, compiled: &downright::Options) -> Result<Status, Failure> {
     let mut options = ValidateOptions::default();
     (options.target, options.threads) = (compiled.target, compiled.threads);
-    let report = check(source, object, options)?;
-    anstream::eprintln!("{}", Text::new(&report, source).brief());
-    Ok(status(&report))
+    Ok(tell(&check(source, object, options)?, source))
+}
+
+/// Says what is not proved, and the summary, on standard error.
+pub fn tell(report: &Report, source: Input) -> Status {
+    anstream::eprintln!("{}", Text::new(report, source).brief());
+    status(report)
 }
 
 fn check(source: Input, object: Input, mut options: ValidateOptions) -> Result<Report, Failure> {
