@@ -16,7 +16,14 @@ use crate::mir::{Kind, Label, Mir};
 pub(super) fn find(mir: &Mir, linear: &Linear, source_blocks: usize) -> Vec<(Option<Label>, Hint)> {
     let graph = Graph::new(mir, linear);
     let joins = graph.joins(mir);
-    let in_source = |label: Label| mir.blocks[label.index()].block.filter(|block| block.index() < source_blocks);
+    let block_of = |label: Label| match (mir.blocks[label.index()].block, &mir.blocks[label.index()].successors[..]) {
+        // An edge that holds a copy of the block it leads to stands for that block.
+        (None, &[(next, _)]) if !graph.successors[label.index()].contains(&linear.resolve(next)) => {
+            mir.blocks[next.index()].block.filter(|_| linear.resolve(label) == label)
+        }
+        (block, _) => block,
+    };
+    let in_source = |label: Label| block_of(label).filter(|block| block.index() < source_blocks);
     let repeats = graph.successors.iter().any(|successors| successors.contains(&graph.body));
     let is_empty = |label: Label| label != graph.body && linear.resolve(label) != label;
     let has_phis = |label: Label| !mir.blocks[label.index()].params.is_empty();

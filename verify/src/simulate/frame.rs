@@ -35,6 +35,8 @@ pub struct Frame {
     /// The `alloca` that each address of a promoted local stands for.
     pub promoted: FxHashMap<Id, Value>,
     pub saved_registers: Option<u32>,
+    /// Stands for the address of the saved registers where the code saves none. The code cannot come by it.
+    pub nowhere: Id,
     pub canary: Option<i64>,
     pub protector: Option<Protector>,
     /// Whether the source asks for the stack protector's secret itself.
@@ -68,6 +70,7 @@ impl Frame {
             by_value: FxHashMap::default(),
             promoted: FxHashMap::default(),
             saved_registers: None,
+            nowhere: terms.atom(64),
             canary: None,
             protector: Protector::of(module, function).map_err(|error| Flaw::unknown(error.to_string()))?,
             source_reads_guard: false,

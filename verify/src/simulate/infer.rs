@@ -15,6 +15,9 @@ use crate::terms::{Id, Terms, mask};
 /// The widths that values have in registers, the widest first.
 const WIDTHS: [u32; 7] = [128, 80, 64, 32, 16, 8, 1];
 
+/// How many of the source's values are tried as the base of what the machine holds.
+const MAX_ADDRESSES: usize = 32;
+
 /// What one place holds in each arrival, and then before and after each turn of a loop.
 type Column = SmallVec<[Id; 4]>;
 
@@ -38,6 +41,7 @@ pub fn infer(terms: &mut Terms, arrivals: &[&Arrival], turns: &[[&Arrival; 2]]) 
         general: FxHashMap::default(),
         outlines: FxHashSet::default(),
         odd_widths: SmallVec::new(),
+        addresses: Vec::new(),
     };
     let state = guess.state();
     Invariant { state, variables: first..terms.next_id() }
@@ -53,6 +57,8 @@ struct Guess<'g> {
     /// The hashes of those columns' samples, which rule out most look-ups before any term is made.
     outlines: FxHashSet<u64>,
     odd_widths: SmallVec<[u32; 2]>,
+    /// The columns that have a 64-bit variable of their own.
+    addresses: Vec<Column>,
 }
 
 /// Where the machine keeps something.
@@ -266,6 +272,29 @@ impl Guess<'_> {
         if self.is_steady(column) { Some(column[0]) } else { self.general.get(column).copied() }
     }
 
+    /// A column of addresses less the offset of its first, and that offset.
+    fn unshifted(&mut self, column: &Column) -> Option<(Column, Id)> {
+        (self.terms.width(column[0]) == 64).then_some(())?;
+        let offset = self.terms.split_offset(column[0]).1;
+        let offset = self.terms.constant(64, offset);
+        Some((column.iter().map(|&bits| self.terms.subtract(bits, offset)).collect(), offset))
+    }
+
+    /// The term for a column that is one of the source plus a constant.
+    fn shifted(&mut self, column: &Column) -> Option<Id> {
+        let steps = |this: &Self, column: &Column| -> SmallVec<[u64; 4]> {
+            let sample = |bits| this.terms.sample(bits) as u64;
+            column.iter().map(|&bits| sample(bits).wrapping_sub(sample(column[0]))).collect()
+        };
+        let own = steps(self, column);
+        let is_alike =
+            |other: &&Column| self.terms.width(other[0]) == self.terms.width(column[0]) && steps(self, other) == own;
+        let other = self.addresses.iter().find(is_alike)?.clone();
+        let ((own, offset), (base, other_offset)) = (self.unshifted(column)?, self.unshifted(&other)?);
+        let distance = self.terms.subtract(offset, other_offset);
+        (own == base).then(|| self.terms.add(self.general[&other], distance))
+    }
+
     /// The term for a column of the source.
     fn variable(&mut self, column: &Column) -> Id {
         if let Some(existing) = self.existing(column) {
@@ -278,11 +307,15 @@ impl Guess<'_> {
             self.variable(&bit);
         }
         let general = match self.low_part(column, false) {
+            None if let Some(shifted) = self.shifted(column) => shifted,
             Some((low, rest)) => {
                 let high = self.variable(&rest);
                 self.terms.join(&[low, high])
             }
-            None => self.terms.atom(width),
+            None => {
+                self.addresses.extend((width == 64 && self.addresses.len() < MAX_ADDRESSES).then(|| column.clone()));
+                self.terms.atom(width)
+            }
         };
         self.outlines.insert(self.outline(column, 0, width));
         self.general.insert(column.clone(), general);
@@ -291,7 +324,7 @@ impl Guess<'_> {
 
     /// The term for a column of the machine, unless it says nothing of the source.
     fn related(&mut self, column: &Column) -> Option<Id> {
-        self.existing(column).or_else(|| {
+        self.existing(column).or_else(|| self.shifted(column)).or_else(|| {
             let (low, rest) = self.low_part(column, true)?;
             let high = self.related(&rest).unwrap_or_else(|| self.terms.atom(self.terms.width(rest[0])));
             Some(self.terms.join(&[low, high]))

@@ -20,7 +20,7 @@ pub struct Arrival {
 /// A state that stands for all those that differ from it only in the values of its own variables.
 pub struct Invariant {
     pub state: Arrival,
-    /// The atoms among these terms are the variables. Each is a whole piece of the terms that have it.
+    /// The atoms among these terms are the variables. Each is a whole piece of the terms that have it, or has a constant added.
     pub variables: Range<Id>,
 }
 
@@ -67,6 +67,13 @@ impl Check<'_> {
         // A term that is older than the variables has none of them.
         if own < self.invariant.variables.start {
             return own == other;
+        }
+        if let (base, offset @ 1..) = self.terms.split_offset(own)
+            && self.is_variable(base)
+        {
+            let offset = self.terms.constant(self.terms.width(own), offset);
+            let other = self.terms.subtract(other, offset);
+            return self.bits(base, other);
         }
         let (pieces, mut low) = (self.terms.pieces(own), 0);
         let variable = |piece| Some(self.terms.filler(piece).unwrap_or(piece)).filter(|&id| self.is_variable(id));

@@ -147,6 +147,11 @@ impl Terms {
         Some(self.join(&fields))
     }
 
+    /// The two terms that one chooses between, the older first.
+    pub fn choices(&self, id: Id) -> Option<[Id; 2]> {
+        self.applied(Select, id).map(|[_, a, b]| [a.min(b), a.max(b)])
+    }
+
     pub fn select(&mut self, condition: Id, if_true: Id, if_false: Id) -> Id {
         let width = self.width(if_true);
         if let Some([opposite, ..]) = self.applied(Not, condition) {

@@ -38,9 +38,15 @@ impl Run<'_> {
             return value;
         }
         let mut candidates = self.source.outputs.like(&self.terms, value.bits);
+        let choices = self.terms.choices(value.bits);
         // A sample with few bits says little.
         if self.terms.sample(value.bits).count_ones() < 6 || width == 8 {
-            candidates.retain(|&mut it| self.source.outputs.is_recent(it) || self.terms.low(it, width) == value.bits);
+            candidates.retain(|&mut it| {
+                let low = self.terms.low(it, width);
+                self.source.outputs.is_recent(it)
+                    || low == value.bits
+                    || choices.is_some() && self.terms.choices(low) == choices
+            });
         }
         candidates.iter_mut().for_each(|candidate| *candidate = self.terms.low(*candidate, width));
         if candidates.contains(&value.bits) {
@@ -50,6 +56,7 @@ impl Run<'_> {
             matches!(self.terms.node(candidate), Node::Apply(..))
                 && operands.iter().all(|operand| operand.1.bits != candidate)
         });
+        candidates.sort_by_key(|&candidate| self.terms.choices(candidate) != choices);
         self.adopt(value, candidates.into_iter().take(2))
     }
 

@@ -143,6 +143,10 @@ impl Run<'_> {
             (_, Detail::Symbol(symbol)) => self.symbol(symbol)?,
             (_, Detail::Area(Area::StackArguments)) => self.entry.base.into(),
             (_, Detail::Area(Area::FrameRecord)) => self.record_address()?.into(),
+            (_, Detail::Area(Area::SavedRegisters)) if self.frame.saved_registers.is_none() => {
+                self.state.is_exact = false;
+                self.frame.nowhere.into()
+            }
             (Op::Area | Op::Alloca, _) => {
                 let local = match node.detail {
                     Detail::Area(area) => self.frame.saved_registers.filter(|_| area == Area::SavedRegisters),
