@@ -137,7 +137,7 @@ impl Jit {
         #[cfg(not(feature = "verify"))]
         let certify = false;
         let compile = Options { target: Some(host), emit: Emit::Obj, certify, ..options.compile.clone() };
-        let object = pipeline::compile_source(&source, &compile)?;
+        let object = pipeline::compile_source(&mut source, &compile)?;
         #[cfg(feature = "verify")]
         if options.validate {
             let mut checks = crate::ValidateOptions::default();

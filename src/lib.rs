@@ -11,6 +11,7 @@ mod jit;
 mod options;
 mod pipeline;
 mod rules;
+mod schedule;
 mod triple;
 #[cfg(feature = "verify")]
 mod validation;

@@ -1,6 +1,6 @@
 //! The names of intrinsics, and the operations that stand for some of them.
 
-use crate::{FloatFormat, Function, Module, Op, Type, Value};
+use crate::{Detail, FloatFormat, Function, Module, Op, Symbol, Type, Value};
 
 /// An intrinsic that has no one definition in plain IR: a compiler chooses what becomes of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,7 +44,17 @@ impl Open {
     /// What a call or invoke names, if it is one of these.
     #[inline]
     pub fn of(module: &Module, function: &Function, call: Value) -> Option<Self> {
-        Self::named(stem(&module.globals[function.callee(call)?].name)?)
+        Self::named(called(module, function, call)?)
+    }
+}
+
+/// The [`stem`] of the intrinsic that a call or invoke names, if it names one.
+#[inline]
+pub fn called<'m>(module: &'m Module, function: &Function, call: Value) -> Option<&'m str> {
+    match function[function.args(call)[0]].detail {
+        Detail::Symbol(Symbol::Global(global)) => stem(&module.globals[global].name),
+        Detail::Symbol(Symbol::Runtime(name)) => stem(module.name(name).as_bytes()),
+        _ => None,
     }
 }
 

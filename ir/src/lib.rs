@@ -11,6 +11,7 @@ mod constant;
 mod effects;
 mod error;
 mod function;
+pub mod inlining;
 mod interner;
 pub mod intrinsic;
 mod layout;

@@ -2,16 +2,18 @@
 //!
 //! Offsets in code count from the function's first byte, and offsets in the frame from the canonical frame address,
 //! which is the stack pointer before the call. Blocks and instructions are numbered in the order of the source, once
-//! its intrinsics have been replaced by their definitions.
+//! its intrinsics have been replaced by their definitions; [`Numbering`] says how inlined ones follow.
 
 mod digest;
 mod format;
+mod numbering;
 
 use downright_isa::asm::Argument;
 use serde::{Deserialize, Serialize};
 
 pub use digest::digest;
 pub use format::{SECTION, Unreadable};
+pub use numbering::{Numbering, Tables};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Certificate {
@@ -90,6 +92,24 @@ pub enum Hint {
         offset: u32,
         step: FrameStep,
     },
+    /// The source of a function, which is numbered among the globals, has taken the place of a call.
+    Inlined {
+        instruction: u32,
+        callee: u32,
+    },
+}
+
+impl Hint {
+    /// The instruction that it speaks of.
+    pub fn instruction_mut(&mut self) -> Option<&mut u32> {
+        match self {
+            Self::Local { instruction, .. }
+            | Self::Answer { instruction, .. }
+            | Self::Assembly(AssemblySite { instruction, .. })
+            | Self::Inlined { instruction, .. } => Some(instruction),
+            _ => None,
+        }
+    }
 }
 
 /// Something that the code does for the frame's sake.

@@ -132,8 +132,9 @@ fn a_runtime_call_is_marked_at_its_end() {
 fn loops_are_cut_at_their_tops() {
     let cuts =
         |object: &[u8], name| pick!(hints(object, name), Hint::Cut(Cut { block, loop_end, .. }) => (block, loop_end));
+    let source = format!("{HINTS}@keeps = global ptr @repeats\n");
     for (target, level) in configurations() {
-        let object = compile(HINTS, target, level, true);
+        let object = compile(&source, target, level, true);
         assert_eq!(cuts(&object, "nested"), [(1, Some(1)), (2, Some(1))]);
         assert_eq!(cuts(&object, "runtime"), []);
         // Whether or not the jump is copied, the loop through it is cut.

@@ -1,6 +1,6 @@
 //! Finds the cuts: the joins of the code as it is laid out, copies and all, that start a block of the source.
 
-use downright_ir::{Block, EntityRef};
+use downright_ir::{Block, SecondaryMap};
 use downright_isa::{Bank, Operand};
 use downright_proofs::certificate::{Cut, Hint};
 use smallvec::SmallVec;
@@ -13,7 +13,11 @@ use crate::mir::{Kind, Label, Mir};
 /// The cuts with their labels and no offsets. The one at the end of the prologue has no label.
 ///
 /// A block with phis and no code gets a cut too, since what it computes from them may have been folded into later code.
-pub(super) fn find(mir: &Mir, linear: &Linear, source_blocks: usize) -> Vec<(Option<Label>, Hint)> {
+pub(super) fn find(
+    mir: &Mir,
+    linear: &Linear,
+    numbers: &SecondaryMap<Block, Option<u32>>,
+) -> Vec<(Option<Label>, Hint)> {
     let graph = Graph::new(mir, linear);
     let joins = graph.joins(mir);
     let block_of = |label: Label| match (mir.blocks[label.index()].block, &mir.blocks[label.index()].successors[..]) {
@@ -23,7 +27,7 @@ pub(super) fn find(mir: &Mir, linear: &Linear, source_blocks: usize) -> Vec<(Opt
         }
         (block, _) => block,
     };
-    let in_source = |label: Label| block_of(label).filter(|block| block.index() < source_blocks);
+    let in_source = |label: Label| block_of(label).and_then(|block| Some(Block::from_u32(numbers[block]?)));
     let repeats = graph.successors.iter().any(|successors| successors.contains(&graph.body));
     let is_empty = |label: Label| label != graph.body && linear.resolve(label) != label;
     let has_phis = |label: Label| !mir.blocks[label.index()].params.is_empty();

@@ -2,17 +2,18 @@
 
 mod cuts;
 
-use downright_ir::{Area, CallId, Detail, EntityRef, Function, Module, Op, SecondaryMap, Value};
+use downright_ir::{Area, Block, CallId, Detail, EntityRef, Function, Op, SecondaryMap, Value};
 use downright_isa::Slot;
-use downright_proofs::certificate::{self, Hint};
+use downright_proofs::certificate::{Hint, Tables};
 
 use crate::frame::FrameLayout;
 use crate::linear::Linear;
 use crate::mir::{Label, Mir, SlotKind};
 
-/// What hints need to know of a function's source, taken before any pass changes it.
+/// What hints need to know of a function's source, taken before it is expanded.
 pub struct Outline {
-    blocks: usize,
+    /// The number of each block that starts where one of the source does.
+    blocks: SecondaryMap<Block, Option<u32>>,
     calls: usize,
     /// The position in the source of each instruction, or of the one that it stands for.
     positions: SecondaryMap<Value, Option<u32>>,
@@ -22,17 +23,18 @@ pub struct Outline {
 }
 
 impl Outline {
-    pub fn of(module: &Module, source: &Function) -> Self {
-        let mut positions = SecondaryMap::with_capacity(source.value_count());
-        source.insts().zip(0..).for_each(|(inst, position)| positions[inst] = Some(position));
+    pub fn of(source: &Function, tables: Tables) -> Self {
+        let Tables { blocks, instructions: positions, inlined: mut hints, digest } = tables;
         let mut assembly = SecondaryMap::new();
         for inst in source.insts().take_while(|_| !source.asms.is_empty()) {
             if let (Op::Call, Detail::Call(site)) = (source[inst].op, source[inst].detail) {
                 assembly[site] = positions[inst].filter(|_| source[source.args(inst)[0]].op == Op::Asm);
             }
         }
-        let hints = vec![Hint::Source { digest: certificate::digest(module, source) }];
-        Self { blocks: source.blocks.len(), calls: source.calls.len(), positions, assembly, hints }
+        // A callee may have been optimised though its caller is not.
+        hints.extend((!hints.is_empty()).then_some(Hint::Optimised));
+        hints.push(Hint::Source { digest });
+        Self { blocks, calls: source.calls.len(), positions, assembly, hints }
     }
 
     /// Notes that a larger slot has taken the place of an `alloca`.
@@ -82,7 +84,7 @@ impl Pending {
         let (outgoing, align) = (layout.frame.outgoing_bytes, layout.frame.realign.map_or(16, |align| align.bytes()));
         others.extend(layout.floor().map(|offset| Hint::Floor { offset, outgoing, align }));
         others.extend((0..).zip(&mir.slots).filter_map(place));
-        Self { cuts: cuts::find(mir, linear, source.blocks), others }
+        Self { cuts: cuts::find(mir, linear, &source.blocks), others }
     }
 
     /// `placed` has the hints that only the final code can give.

@@ -1,5 +1,6 @@
 //! `.eh_frame`, from which an unwinder or debugger finds each function's caller.
 
+use downright_ir::inlining::PASSIVE_PERSONALITIES;
 use downright_ir::{Attribute, Error, GlobalId, GlobalKind};
 use downright_isa::Target;
 use gimli::write::{CallFrameInstruction, CommonInformationEntry, EhFrame, FrameDescriptionEntry, FrameTable};
@@ -16,9 +17,6 @@ use crate::{Compiled, Unwind};
 const RELATIVE: DwEhPe = DwEhPe(gimli::DW_EH_PE_pcrel.0 | gimli::DW_EH_PE_sdata4.0);
 /// A 32-bit distance to a pointer.
 pub const INDIRECT: DwEhPe = DwEhPe(gimli::DW_EH_PE_indirect.0 | RELATIVE.0);
-
-/// These do nothing in a function that has no landing pad.
-const PASSIVE_PERSONALITIES: [&[u8]; 3] = [b"__gxx_personality_v0", b"__gcc_personality_v0", b"rust_eh_personality"];
 
 /// The frame as a call leaves it.
 fn entry_state(target: Target) -> CommonInformationEntry {

@@ -227,6 +227,18 @@ pub struct LandingPad {
     pub clauses: Vec<Clause>,
 }
 
+impl LandingPad {
+    /// Makes this pad stop, after what it stops already, whatever a pad around it does.
+    pub fn append(&mut self, outer: Self) {
+        self.cleanup |= outer.cleanup;
+        for clause in outer.clauses {
+            if !self.clauses.contains(&clause) {
+                self.clauses.push(clause);
+            }
+        }
+    }
+}
+
 /// Each constant is a pointer to a type's description, or null for any type.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Clause {

@@ -59,6 +59,21 @@ impl Function {
         self.add_leaf(Op::Const, ty, Detail::Limbs(span))
     }
 
+    /// Makes a node like one of another function. The caller then renumbers its operands and any predecessors.
+    pub fn add_copy(&mut self, other: &Self, value: Value) -> Value {
+        let node = other[value];
+        let detail = match node.detail {
+            Detail::Limbs(_) => Detail::Limbs(Span::append(&mut self.limbs, other.limbs(value))),
+            Detail::Indices(_) => self.add_indices(other.indices(value)),
+            Detail::Incoming(_) => Detail::Incoming(Span::append(&mut self.incoming, other.incoming(value))),
+            Detail::Call(site) => Detail::Call(self.calls.push(other.calls[site].clone())),
+            Detail::Asm(asm) => Detail::Asm(self.asms.push(other.asms[asm].clone())),
+            Detail::Pad(pad) => Detail::Pad(self.pads.push(other.pads[pad].clone())),
+            detail => detail,
+        };
+        self.nodes.push(Node { detail, args: Span::append(&mut self.args, other.args(value)), ..node })
+    }
+
     pub fn add_indices(&mut self, indices: &[u32]) -> Detail {
         Detail::Indices(Span::append(&mut self.indices, indices))
     }

@@ -22,11 +22,13 @@ use std::sync::{Mutex, PoisonError};
 use cranelift_entity::SecondaryMap;
 
 use self::body::{BodyText, Locals};
+use self::cursor::Cursor;
 use self::outline::Outline;
 use self::parser::{Caches, Parser, Symbols};
 use self::top_level::TopLevel;
+use crate::inlining::PASSIVE_PERSONALITIES;
 use crate::limits::MAX_TEXT_BYTES;
-use crate::{Attribute, Detail, Error, Function, GlobalId, Linkage, Module, Symbol, Visibility};
+use crate::{Attribute, Detail, Error, Function, Global, GlobalId, GlobalKind, Linkage, Module, Symbol, Visibility};
 
 /// Reads and checks a whole module. Its functions are in [`Module::bodies`], with their annotations.
 ///
@@ -92,6 +94,45 @@ impl<'t> Source<'t> {
             }
         }
         Ok(())
+    }
+
+    /// Gives the module's personality to each function that has none, if there is just one and it does nothing without
+    /// a landing pad. Any function can then take in the landing pads of any other.
+    pub fn share_personality(&mut self) {
+        let mut routines = self.module.globals.values().filter_map(Global::personality);
+        let Some(only) = routines.next().filter(|&first| routines.all(|other| other == first)) else { return };
+        if PASSIVE_PERSONALITIES.contains(&&*self.module.globals[only].name) {
+            for global in self.module.globals.values_mut() {
+                if let GlobalKind::Function { defined: true, personality, .. } = &mut global.kind {
+                    *personality = Some(only);
+                }
+            }
+        }
+    }
+
+    /// Shows `view` the module with only a declaration of each of some functions, which nothing may name.
+    pub fn without<T>(&mut self, functions: &[GlobalId], view: impl FnOnce(&Module) -> T) -> T {
+        let declare = |&id: &GlobalId| {
+            let global = &mut self.module.globals[id];
+            let definition = global.clone();
+            if let GlobalKind::Function { defined, personality, .. } = &mut global.kind {
+                (*defined, *personality) = (false, None);
+            }
+            (global.linkage, global.visibility, global.dso_local) = (Linkage::External, Visibility::Default, false);
+            (global.comdat, global.section, global.metadata) = (None, None, Vec::new());
+            (id, definition)
+        };
+        let definitions: Vec<_> = functions.iter().map(declare).collect();
+        let result = view(&self.module);
+        definitions.into_iter().for_each(|(id, definition)| self.module.globals[id] = definition);
+        result
+    }
+
+    /// Each mention of a global in a body's text, without reading it. Comments and strings count too.
+    pub fn globals_named_in(&self, id: GlobalId) -> impl Iterator<Item = GlobalId> {
+        let text = self.bodies[id].map_or(&[][..], |text| text.blocks.rest());
+        let named = move |at| self.symbols.globals.get(&Cursor::new(&text[at..], 0).id(b'@').ok()?).copied();
+        memchr::memchr_iter(b'@', text).filter_map(named)
     }
 
     /// Reads and checks the body of a defined function.

@@ -66,3 +66,5 @@ again:
 end:
   ret void
 }
+
+@llvm.compiler.used = appending global [1 x ptr] [ptr @gcd], section "llvm.metadata"

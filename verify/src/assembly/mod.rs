@@ -9,13 +9,14 @@ mod output;
 
 use downright_ir::{Block, Detail, Function, GlobalId, Module, Op, Source, Symbol, Value};
 use downright_isa::asm::{Alias, Template, template};
-use downright_isa::{Reg, Target, define};
+use downright_isa::{Reg, Target};
 use downright_proofs::certificate::{AssemblySite, Hint, Named};
 use rustc_hash::FxHashMap;
 
 use self::output::Run;
 use crate::Flaw;
 use crate::elf::{BlockAddresses, Image};
+use crate::validate::inlined::{self, Spliced};
 
 /// The code of one call of inline assembly. It leaves the flags undefined.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -77,22 +78,24 @@ impl Assembly {
         let (module, target) = (source.module(), image.target());
         let (mut this, mut runs) = (Self::default(), Vec::new());
         for id in module.globals.keys() {
-            let claim = |hint: &'h Hint| if let Hint::Assembly(claim) = hint { Some(claim) } else { None };
-            let mut claims: Vec<_> = hints(id).iter().filter_map(claim).collect();
             // A fault in the source is reported when the function is read to be checked.
-            let read = || {
-                let mut function = source.body(id).ok()?;
-                define(module, &mut function, target).ok().map(|()| function)
-            };
-            let Some(function) = (!claims.is_empty()).then(read).flatten() else { continue };
+            let read = || inlined::splice(source, inlined::read(source, id, target).ok()?, hints(id), target).ok();
+            let has_claims = hints(id).iter().any(|hint| matches!(hint, Hint::Assembly(_)));
+            let Some(Spliced { function, hints: own }) = has_claims.then(read).flatten() else { continue };
+            let claim = |hint| if let Hint::Assembly(claim) = hint { Some(claim) } else { None };
+            let mut claims: Vec<_> = own.into_iter().filter_map(claim).collect();
             let insts: Vec<_> = function.insts().collect();
             claims.sort_by_key(|claim| (claim.start, claim.end));
             let sites = this.sites.entry(id).or_default();
             for claim in claims {
                 let call = insts.get(claim.instruction as usize).copied();
                 let line = call.map(|call| function[call].origin.line);
-                let site = instantiate(module, &function, call, claim, target).map(|(site, templates)| {
-                    runs.extend((!templates.is_empty()).then_some(Run { index: sites.len(), claim, templates }));
+                let site = instantiate(module, &function, call, &claim, target).map(|(site, templates)| {
+                    runs.extend((!templates.is_empty()).then_some(Run {
+                        index: sites.len(),
+                        claim: claim.clone(),
+                        templates,
+                    }));
                     site
                 });
                 sites.push((claim.start, site.map_err(|cause| flaw(line, &cause))));

@@ -7,10 +7,10 @@ use downright_proofs::certificate::AssemblySite;
 use crate::elf::{Assembled, BlockAddresses, Image};
 
 /// A site that has code.
-pub(super) struct Run<'r> {
+pub(super) struct Run {
     /// Its position among the sites of its function.
     pub index: usize,
-    pub claim: &'r AssemblySite,
+    pub claim: AssemblySite,
     /// There is at least one.
     pub templates: Vec<Template>,
 }

@@ -106,6 +106,25 @@ impl<'b> Image<'b> {
         Ok(symbol)
     }
 
+    /// Checks that a function may be missing from the object. The object then has no address for it, so the proof of
+    /// any code or data that needs one fails.
+    pub fn check_discarded(&self, id: GlobalId) -> Result<(), Flaw> {
+        let global = &self.module.globals[id];
+        let comdat = global.comdat.map(|comdat| unescaped(&self.module.comdats[comdat].name));
+        let checked = demand(global.is_discardable(), || "the object lacks it".into())
+            .and_then(|()| {
+                expect(self.addresses.symbols[id].is_none(), || {
+                    "the object names it, and the certificate does not".into()
+                })
+            })
+            // The linker may take this object's group in the place of one that is whole.
+            .and_then(|()| {
+                let is_alone = comdat.is_none_or(|name| !self.group_names.contains(name));
+                demand(is_alone, || "the object has its comdat without it".into())
+            });
+        checked.map_err(|flaw| self.blame(id, flaw))
+    }
+
     pub(super) fn stated_section(&self, global: &'b Global) -> Option<&'b [u8]> {
         let implicit = self.module.function_attributes(global).string("implicit-section-name");
         global.section.as_deref().or(implicit.map(str::as_bytes))

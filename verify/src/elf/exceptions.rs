@@ -1,5 +1,6 @@
 //! A function's exception table, as the personality routines of the Itanium ABI read it.
 
+use downright_ir::inlining::PASSIVE_PERSONALITIES;
 use downright_ir::{Address, Clause, Constant, GlobalId, GlobalKind, LandingPad, Type};
 use gimli::{LittleEndian, Reader as _};
 use object::elf;
@@ -11,9 +12,6 @@ use super::relocations::DataKind;
 use super::value::evaluate;
 use super::{FunctionCode, Image, Place, demand};
 use crate::Flaw;
-
-/// These let an exception through a frame that has no table, just as if it had no personality.
-const PASSIVE_PERSONALITIES: [&[u8]; 3] = [b"__gxx_personality_v0", b"__gcc_personality_v0", b"rust_eh_personality"];
 
 /// What becomes of an exception that a call throws.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

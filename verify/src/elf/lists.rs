@@ -43,7 +43,11 @@ impl Image<'_> {
         match (&*global.name, self.batches(global)) {
             (_, Some(batches)) => batches?.iter().try_for_each(|batch| self.check_batch(batch)),
             (b"llvm.used", _) => members(list).iter().filter_map(pointee).try_for_each(|id| self.check_retained(id)),
-            (b"llvm.compiler.used", _) => Ok(()),
+            (b"llvm.compiler.used", _) => {
+                let is_there =
+                    |id: GlobalId| !self.module.globals[id].is_discardable() || self.address_of(id).is_some();
+                demand(members(list).iter().filter_map(pointee).all(is_there), || "the object lacks a member".into())
+            }
             _ => expect(global.section.as_deref() == Some(b"llvm.metadata"), || "it is no known list".into()),
         }
     }
@@ -53,7 +57,7 @@ impl Image<'_> {
         let has_bytes = matches!(global.kind, GlobalKind::Function { .. } | GlobalKind::Variable { .. });
         let Some(Home::Section(section)) = self.addresses.symbols[id].map(|symbol| self.file.symbols[symbol].home)
         else {
-            return Ok(());
+            return demand(!global.is_discardable(), || format!("the object lacks `{}`", global.name.escape_ascii()));
         };
         let is_retained = self.file.has_gnu_extensions && self.file.sections[section].has(elf::SHF_GNU_RETAIN);
         demand(is_retained || !has_bytes || !global.is_emitted() || is_excluded(self.module, global), || {

@@ -23,6 +23,7 @@ use std::sync::atomic::AtomicBool;
 use downright_ir::{Block, GlobalId, GlobalKind, Linkage, Module};
 use downright_isa::Target;
 use object::elf::{SHF_ALLOC, SHF_TLS, SHF_WRITE};
+use rustc_hash::FxHashSet;
 
 pub use self::assembled::{Assembled, BlockAddresses};
 pub use self::code::FunctionCode;
@@ -71,6 +72,7 @@ pub struct Image<'b> {
     addresses: Arc<Addresses>,
     extents: Extents,
     frames: Frames,
+    group_names: FxHashSet<&'b [u8]>,
     /// Whether some assembly may have added sections or symbols of its own.
     has_directives: AtomicBool,
 }
@@ -81,8 +83,10 @@ impl<'b> Image<'b> {
         let (names, addresses) = symbols::bind(&file, module);
         let extents = Extents::of(&file, module, &addresses);
         let frames = Frames::index(&file);
+        let group_names = file.groups.iter().map(|group| group.name).collect();
         let has_directives = AtomicBool::new(false);
-        let image = Self { module, file, names, addresses: Arc::new(addresses), extents, frames, has_directives };
+        let image =
+            Self { module, file, names, addresses: Arc::new(addresses), extents, frames, group_names, has_directives };
         module.assembly.iter().for_each(|(_, line)| image.note_assembly(line));
         Ok(image)
     }

@@ -98,7 +98,8 @@ fn local_mentions(
             let Some(alloca) = roots[arg] else { continue };
             let open = (function[inst].op == Op::Call).then(|| Open::of(module, function, inst)).flatten();
             let written = match (function[inst].op, open, position) {
-                (Op::PtrAdd, _, 0) | (_, Some(Open::LifetimeStart | Open::LifetimeEnd), _) => continue,
+                (Op::PtrAdd, _, 0) => continue,
+                (_, Some(Open::LifetimeStart | Open::LifetimeEnd), _) => Some(u128::MAX),
                 (Op::Store, _, 1) => Some(u128::from(function[args[0]].ty.bits().div_ceil(8))),
                 (_, Some(Open::Transfer { .. }), 1) => Some(function.constant(args[3]).unwrap_or(0)),
                 (Op::Load, ..) | (_, Some(Open::Transfer { .. }), 2) => None,

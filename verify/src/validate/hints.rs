@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::Refusal;
 
 pub(super) struct Hints {
-    functions: SecondaryMap<GlobalId, Vec<Hint>>,
+    functions: SecondaryMap<GlobalId, Option<Vec<Hint>>>,
     /// Nothing where two hints name one block, since code and data could then be checked against different ones.
     block_addresses: FxHashMap<(GlobalId, u32), Option<u32>>,
     pub rules: Vec<UserRules>,
@@ -35,16 +35,21 @@ impl Hints {
                     this.block_addresses.entry((id, block)).and_modify(|known| *known = None).or_insert(Some(offset));
                 }
             }
-            this.functions[id] = function.hints;
+            this.functions[id] = Some(function.hints);
         }
-        match unmatched.into_values().flatten().min() {
+        match unmatched.into_values().flatten().filter(|&id| !module.globals[id].is_discardable()).min() {
             Some(id) => Err(Refusal::MissingFunction(print::escaped(&module.globals[id].name))),
             None => Ok(Some(this)),
         }
     }
 
     pub fn of(&self, function: GlobalId) -> &[Hint] {
-        &self.functions[function]
+        self.functions[function].as_deref().unwrap_or_default()
+    }
+
+    /// A function that the certificate lacks is said to have been left out.
+    pub fn has(&self, function: GlobalId) -> bool {
+        self.functions[function].is_some()
     }
 
     pub fn block_address(&self, function: GlobalId, block: Block) -> Option<u32> {

@@ -1,14 +1,15 @@
 //! Checks an object against its source, definition by definition.
 
 mod hints;
+pub(crate) mod inlined;
 mod lemmas;
 mod report;
 
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use downright_ir::{self as ir, GlobalId, Module, Source, print};
-use downright_isa::{Target, define};
+use downright_ir::{self as ir, Function, GlobalId, Module, Source, print};
+use downright_isa::Target;
 use downright_proofs::RuleSet;
 use downright_proofs::certificate::Unreadable;
 use rayon::prelude::*;
@@ -141,14 +142,24 @@ impl Validator<'_, '_> {
     fn function(&self, id: GlobalId) -> Result<Finding, ir::Error> {
         let module = self.context.module;
         let _culprit = NamedOnPanic(&module.globals[id].name);
-        let mut function = self.source.body(id)?;
-        function.asms.values().for_each(|assembly| self.context.image.note_assembly(&assembly.template));
-        define(module, &mut function, self.context.image.target())?;
+        let (image, target) = (self.context.image, self.context.image.target());
+        if self.hints.as_ref().is_some_and(|hints| !hints.has(id)) {
+            self.source.body(id)?;
+            return Ok(self.finding(id, image.check_discarded(id)));
+        }
+        let own = inlined::read(self.source, id, target)?;
+        let note_assembly =
+            |function: &Function| function.asms.values().for_each(|it| image.note_assembly(&it.template));
+        note_assembly(&own);
         let Some(hints) = self.hints else {
             return Ok(self.finding(id, Err(Flaw::unknown(Unreadable::Damaged.to_string()))));
         };
-        let outcome = simulate::check(&self.context, &function, hints.of(id));
-        let source_differs = outcome.is_err() && hints.are_for_another_body(module, &function);
+        let outcome = inlined::splice(self.source, own, hints.of(id), target).and_then(|spliced| {
+            note_assembly(&spliced.function);
+            simulate::check(&self.context, &spliced.function, &spliced.hints)
+        });
+        let source_differs =
+            outcome.is_err() && hints.are_for_another_body(module, &inlined::read(self.source, id, target)?);
         Ok(Finding { source_differs, ..self.finding(id, outcome) })
     }
 

@@ -33,6 +33,25 @@ use crate::Target;
 /// those that the target has an instruction for. The intrinsics left are the [open](downright_ir::intrinsic::Open) ones
 /// and the few that stand for one machine instruction. Each operand of inline assembly has one constraint.
 pub fn define(module: &Module, function: &mut Function, target: Target) -> Result<(), Error> {
+    define_all_but_resume(module, function, target).map(|()| define_resume(module, function))
+}
+
+/// The last part of [`define`], which waits until inlining has found each `resume` that leads to a caller's pad.
+pub fn define_resume(module: &Module, function: &mut Function) {
+    for block in function.blocks.keys() {
+        let Some(resume) = function.terminator(block).filter(|&last| function[last].op == Op::Resume) else { continue };
+        function.origin = function[resume].origin;
+        function.blocks[block].insts.pop();
+        let first = function.add_indices(&[0]);
+        let exception = function.append(block, Op::ExtractValue, Type::PTR, &[function.args(resume)[0]], first);
+        let call = function.add_runtime_call(module, "_Unwind_Resume", Callee::Unwinds, Type::VOID, &[exception]);
+        function.blocks[block].insts.push(call);
+        function.append(block, Op::Unreachable, Type::VOID, &[], Detail::None);
+    }
+}
+
+/// The first part of [`define`].
+pub fn define_all_but_resume(module: &Module, function: &mut Function, target: Target) -> Result<(), Error> {
     let global = &module.globals[function.id];
     let signature = global.signature().ok_or_else(|| Error::new(global.line, "a variable cannot have a body"))?;
     let (cursor, passing, intrinsics) = (Cursor::new(function), target.isa(), SmallVec::new());
@@ -92,7 +111,7 @@ impl Definer<'_> {
             Op::Call | Op::Invoke if !self.function.call_site(inst).bundles.is_empty() => true,
             Op::Call if self.calls_intrinsic(inst) => !matches!(self.classify(inst), Some(Intrinsic::Open)),
             Op::Call | Op::Invoke => self.calls_intrinsic(inst) || self.called_assembly(inst).is_some(),
-            Op::CmpXchg | Op::AtomicRmw | Op::Fence | Op::VaArg | Op::Resume => true,
+            Op::CmpXchg | Op::AtomicRmw | Op::Fence | Op::VaArg => true,
             _ => false,
         }
     }
@@ -119,7 +138,6 @@ impl Definer<'_> {
     /// `old` has the terminator's successors and weights.
     fn terminator(&mut self, inst: Value, old: &mut BlockData) -> Result<(), Error> {
         match self.function[inst].op {
-            Op::Resume => self.resume(inst),
             Op::Invoke if self.called_assembly(inst).is_some() => {
                 return Err(self.unsupported("invoking inline assembly"));
             }
@@ -151,11 +169,5 @@ impl Definer<'_> {
             _ => return None,
         };
         Some(if is_taken { LIKELY } else { [LIKELY[1], LIKELY[0]] })
-    }
-
-    fn resume(&mut self, inst: Value) {
-        let exception = self.member(self.operand(inst, 0), 0, Type::PTR);
-        self.call("_Unwind_Resume", Callee::Unwinds, Type::VOID, &[exception]);
-        self.emit_with(Op::Unreachable, Type::VOID, &[], Detail::None);
     }
 }

@@ -22,10 +22,10 @@ struct Variables {
     accessed: SecondaryMap<Value, PackedOption<Variable>>,
 }
 
-/// Every block that is not empty must be reachable, or use no local.
-pub fn locals(module: &Module, function: &mut Function, cfg: &Cfg) {
-    if let Some(locals) = slices::Locals::find(module, function, cfg) {
-        let variables = split::into_variables(module, function, cfg, &locals);
-        ssa::construct(function, cfg, &variables);
-    }
+/// Every block that is not empty must be reachable, or use no local. Returns whether it promoted any.
+pub fn locals(module: &Module, function: &mut Function, cfg: &Cfg) -> bool {
+    let Some(locals) = slices::Locals::find(module, function, cfg) else { return false };
+    let variables = split::into_variables(module, function, cfg, &locals);
+    ssa::construct(function, cfg, &variables);
+    true
 }

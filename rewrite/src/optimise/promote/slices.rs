@@ -42,7 +42,8 @@ pub struct Place {
 /// A call that promotion sees through. Its first argument is the destination, and a copy's second is the source.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Bulk {
-    Lifetime,
+    LifetimeStart,
+    LifetimeEnd,
     Clear(u64),
     Copy(u64),
 }
@@ -50,7 +51,8 @@ pub enum Bulk {
 impl Bulk {
     pub fn of(module: &Module, function: &Function, call: Value) -> Option<Self> {
         let kind = match Open::of(module, function, call)? {
-            Open::LifetimeStart | Open::LifetimeEnd => return Some(Self::Lifetime),
+            Open::LifetimeStart => return Some(Self::LifetimeStart),
+            Open::LifetimeEnd => return Some(Self::LifetimeEnd),
             Open::Transfer { kind, .. } => kind,
             _ => return None,
         };
@@ -165,7 +167,7 @@ impl Locals {
         }
         for &(call, bulk) in bulks {
             let (pointers, length) = match bulk {
-                Bulk::Lifetime => continue,
+                Bulk::LifetimeStart | Bulk::LifetimeEnd => continue,
                 Bulk::Clear(length) => (&function.args(call)[1..2], length),
                 Bulk::Copy(length) => (&function.args(call)[1..3], length),
             };

@@ -73,7 +73,14 @@ impl Splitter<'_> {
                 self.insts.push(inst);
             }
             _ => match Bulk::of(self.module, self.function, inst).expect("any other use keeps a local in memory") {
-                Bulk::Lifetime => {}
+                // What a local held before is of no use, so it needs no phi round a loop.
+                Bulk::LifetimeStart if place.offset == 0 => {
+                    for (offset, ty) in self.parts(place, u32::MAX.into()) {
+                        let undefined = self.function.add_leaf(Op::Undef, ty, Detail::None);
+                        self.store(Side { pointer, align: Align::ONE }, offset, undefined);
+                    }
+                }
+                Bulk::LifetimeStart | Bulk::LifetimeEnd => {}
                 Bulk::Clear(length) => {
                     for (offset, ty) in self.parts(place, length) {
                         let zero = match ty.is_scalar() {

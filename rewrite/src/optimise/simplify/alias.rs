@@ -3,10 +3,13 @@
 use cranelift_entity::EntitySet;
 use cranelift_entity::packed_option::PackedOption;
 use downright_ir::cfg::Cfg;
+use downright_ir::intrinsic::Open;
 use downright_ir::{
     Attribute, Block, Detail, Function, GlobalId, GlobalKind, MemoryUse, Module, Op, Param, SecondaryMap, Substitution,
     Symbol, Value,
 };
+
+use super::Context;
 
 /// How many `ptradd`s are followed in search of the object that a pointer came from.
 const MAX_STEPS: usize = 8;
@@ -62,16 +65,17 @@ impl View<'_> {
 }
 
 pub struct Aliases {
+    context: Context,
     noalias: EntitySet<Value>,
     /// The locals that only pointers made from them by `ptradd` can reach.
     private: EntitySet<Value>,
 }
 
 impl Aliases {
-    pub fn new(module: &Module, function: &Function, cfg: &Cfg) -> Self {
-        let mut this = Self { noalias: EntitySet::new(), private: EntitySet::new() };
+    pub fn new(module: &Module, function: &Function, cfg: &Cfg, context: Context) -> Self {
+        let mut this = Self { context, noalias: EntitySet::new(), private: EntitySet::new() };
         let declared = module.globals[function.id].signature().map_or(&[][..], |signature| &signature.params);
-        for (index, &param) in function.params.iter().enumerate() {
+        for (index, &param) in function.params.iter().enumerate().filter(|_| context == Context::Final) {
             if promises(module, function, &function.params, declared, index, Attribute::NOALIAS) {
                 this.noalias.insert(param);
                 this.private.insert(param);
@@ -147,7 +151,7 @@ impl Aliases {
                 (_, Detail::Symbol(Symbol::Global(global))) => return variable(global),
                 (Op::Alloca, _) => return Object::Local(pointer),
                 (Op::Param, _) if self.noalias.contains(pointer) => return Object::Local(pointer),
-                (Op::Param, _) => return Object::Argument,
+                (Op::Param, _) if self.context == Context::Final => return Object::Argument,
                 // A rule may have made this from a private local since the escapes were found.
                 (op, _) if op.scalar_arity().is_some() => break,
                 _ => return Object::Escaped,
@@ -172,6 +176,7 @@ fn captures(module: &Module, function: &Function, inst: Value, index: usize) -> 
     match (function[inst].op, function[inst].detail) {
         (Op::PtrAdd, _) => false,
         (Op::Load | Op::Store, Detail::Access(access)) => !access.is_plain() || index + 1 < function.args(inst).len(),
+        (Op::Call, _) if Open::of(module, function, inst).is_some() => false,
         (Op::Call | Op::Invoke, _) if index > 0 => {
             let site = function.call_site(inst);
             let callee = function.callee(inst).and_then(|callee| module.globals[callee].signature());

@@ -38,7 +38,13 @@ pub struct Memory<'a> {
 }
 
 impl<'a> Memory<'a> {
-    pub fn new(module: &Module, function: &Function, cfg: &'a Cfg, dominators: &'a Dominators) -> Self {
+    pub fn new(
+        module: &Module,
+        function: &Function,
+        cfg: &'a Cfg,
+        dominators: &'a Dominators,
+        aliases: Aliases,
+    ) -> Self {
         let (mut writes, mut accesses) = (Vec::new(), 0);
         for (block, data) in function.blocks.iter() {
             for &inst in &data.insts {
@@ -51,7 +57,7 @@ impl<'a> Memory<'a> {
         Self {
             cfg,
             dominators,
-            aliases: Aliases::new(module, function, cfg),
+            aliases,
             writes: Groups::new(function.blocks.len(), &writes),
             now: Point { block: Block::ENTRY, writes_before: 0 },
             sightings: Vec::with_capacity(accesses),

@@ -17,7 +17,7 @@ use egg::Id;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use alias::View;
+use alias::{Aliases, View};
 use graph::{Instance, Operation, Term, is_modelled};
 use memory::Memory;
 use place::Placer;
@@ -25,6 +25,13 @@ use rules::Rewriter;
 
 /// How far down a term the counts of uses are kept exact. They decide only what is worth rewriting.
 const USE_LEVELS: u32 = 4;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Context {
+    /// The function may yet be inlined, and what its parameters promise about aliasing would then be lost.
+    Early,
+    Final,
+}
 
 /// What the walk knows of a value of the source.
 #[derive(Clone, Copy)]
@@ -47,7 +54,7 @@ struct Walk<'a> {
 }
 
 /// Leaves the instructions that nothing uses any more.
-pub fn run(module: &Module, function: &mut Function, cfg: &Cfg, rules: &RuleSet) {
+pub fn run(module: &Module, function: &mut Function, cfg: &Cfg, rules: &RuleSet, context: Context) {
     let mut sources = vec![Source { class: None, scope: Block::ENTRY, uses: 0 }; function.value_count()];
     function.insts().flat_map(|inst| function.args(inst)).for_each(|arg| sources[arg.index()].uses += 1);
     let dominators = Dominators::new(function, cfg);
@@ -55,7 +62,7 @@ pub fn run(module: &Module, function: &mut Function, cfg: &Cfg, rules: &RuleSet)
         module,
         rewriter: Rewriter::new(rules, cfg, function.value_count()),
         placer: Placer::new(function, cfg, &dominators),
-        memory: Memory::new(module, function, cfg, &dominators),
+        memory: Memory::new(module, function, cfg, &dominators, Aliases::new(module, function, cfg, context)),
         function,
         sources,
         symbols: FxHashMap::default(),

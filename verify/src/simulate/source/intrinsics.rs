@@ -14,8 +14,12 @@ impl Run<'_> {
     pub(super) fn intrinsic(&mut self, call: Value, stem: &str, demand: Demand) -> Step<bool> {
         let (args, width) = (&self.function.args(call)[1..], self.function[call].ty.bits());
         let result = match (Open::named(stem), stem) {
-            // A local that outlives its lifetime keeps its contents, which are as good as any.
-            (Some(Open::LifetimeStart | Open::LifetimeEnd), _) => return Ok(true),
+            // A local in the frame that outlives its lifetime keeps its contents, which are as good as any.
+            (Some(Open::LifetimeStart | Open::LifetimeEnd), _) => {
+                let local = self.scalar(args[args.len() - 1])?.bits;
+                self.state.lasting.promoted.retain(|cell| cell.spot.base != local);
+                return Ok(true);
+            }
             (Some(Open::Transfer { kind, .. }), _) => return self.try_transfer(call, kind, demand),
             (Some(open @ (Open::IsConstant | Open::ObjectSize)), _) => {
                 let answer = self.answer(call, open)?;

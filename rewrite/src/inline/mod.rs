@@ -1,0 +1,70 @@
+//! Inlining. Callees are prepared before their callers, so what is copied has been simplified and its size is known.
+
+mod cost;
+mod graph;
+mod splice;
+
+use downright_ir::{Attribute, Function, GlobalId, Module, inlining};
+use downright_proofs::RuleSet;
+use downright_proofs::certificate::Numbering;
+
+use self::cost::Summary;
+pub use self::graph::{CallGraph, Needs, named_by};
+use crate::optimise;
+
+/// A function, and what its parts stand for in the source.
+#[derive(Clone, Debug)]
+pub struct Body {
+    pub function: Function,
+    pub numbering: Numbering,
+}
+
+/// A prepared function that some call may find worth inlining.
+#[derive(Debug)]
+pub struct Inlinable {
+    pub body: Body,
+    summary: Summary,
+}
+
+/// A function after [`Inliner::prepare`].
+pub enum Prepared {
+    Inlinable(Inlinable),
+    Called(Body),
+}
+
+/// What preparing a module's functions needs. It knows of no target.
+#[derive(Clone, Copy)]
+pub struct Inliner<'a> {
+    pub module: &'a Module,
+    pub graph: &'a CallGraph,
+    pub rules: &'a RuleSet,
+    /// Whether inlined code keeps its own `!dbg` locations, which suits line tables, or takes that of the call, which
+    /// keeps the IR valid.
+    pub keeps_locations: bool,
+}
+
+impl Inliner<'_> {
+    /// Promotes a function's locals, inlines its calls and simplifies the result, as far as the graph's level and the
+    /// function's attributes allow. `callees` gives the functions of earlier [waves](CallGraph::waves).
+    pub fn prepare<'c>(&self, mut body: Body, callees: impl Fn(GlobalId) -> Option<&'c Inlinable>) -> Prepared {
+        let (module, id) = (self.module, body.function.id);
+        let attributes = module.function_attributes(&module.globals[id]);
+        let optimises = self.graph.optimises && !attributes.has(Attribute::OPTNONE);
+        let is_candidate = self.graph.is_candidate(id) && inlining::is_movable(module, &body.function);
+        let had_locals = optimises && optimise::promote(module, &mut body.function);
+
+        let callees = |callee| callees(callee).filter(|_| self.graph.precedes(callee, id));
+        let chosen = cost::choose(self, &body, optimises, callees);
+        if !chosen.is_empty() {
+            splice::calls(self, &mut body, &chosen);
+            optimise::prune(&mut body.function);
+        }
+        if optimises && (!chosen.is_empty() || had_locals && is_candidate) {
+            optimise::before_expansion(module, &mut body.function, self.rules);
+        }
+        match is_candidate.then(|| Summary::of(self, &body)).flatten() {
+            Some(summary) => Prepared::Inlinable(Inlinable { body, summary }),
+            None => Prepared::Called(body),
+        }
+    }
+}
