@@ -3,7 +3,7 @@
 
 use std::ops::ControlFlow;
 
-use downright_ir::padding::LIMB_BITS;
+use downright_ir::padding::{LIMB_BITS, Padding, container, paddings};
 use downright_ir::semantics::{self, Bits, Domain};
 use downright_ir::{Access, Effects, Flags, Op, Shape, Type};
 use downright_isa::{Features, Field, Input, Memory, MemoryAccess, Region, State};
@@ -16,7 +16,7 @@ use crate::simulate::Run;
 use crate::terms::{Id, Terms};
 
 /// How deep lemmas may be used within lemmas.
-const MAX_DEPTH: u8 = 4;
+const MAX_DEPTH: u8 = 6;
 
 type Typed = (Type, Id);
 
@@ -154,10 +154,13 @@ impl<'r> Run<'r> {
         {
             return self.plain_meaning(op, ty, operands);
         }
+        if let Some(bits) = self.padded_meaning(op, ty, operands) {
+            return bits;
+        }
         // Counting and dividing by a variable are the operations whose plain meaning the machine may share.
         if matches!(op, Mul | UDiv | SDiv | URem | SRem | UMulHigh | SMulHigh) {
             let plain = self.plain_meaning(op, ty, operands);
-            if self.is_output(plain) || matches!(op, UMulHigh | SMulHigh) {
+            if self.is_output(plain) || matches!(op, UMulHigh | SMulHigh) && !is_wide {
                 return plain;
             }
         }
@@ -192,6 +195,29 @@ impl<'r> Run<'r> {
             (None, Some(constant)) => self.terms.constant(ty.bits(), constant),
             (None, None) => first.unwrap_or_else(|| self.plain_meaning(op, ty, operands)),
         }
+    }
+
+    /// A product or quotient at an odd width, by way of its container. The gate has proved the table of paddings.
+    fn padded_meaning(&mut self, op: Op, ty: Type, operands: &[Typed]) -> Option<Id> {
+        use Op::*;
+        let (narrow, wide) = (operands[0].0, container(operands[0].0));
+        let is_hard = matches!(op, UMulHigh | SMulHigh | UMulOverflow | SMulOverflow | UDiv | SDiv | URem | SRem);
+        let table = paddings(op).filter(|_| is_hard && narrow != wide)?;
+        let pad = |(&(_, bits), padding): (&Typed, &Padding)| {
+            let zeros = self.terms.constant(wide.bits() - narrow.bits(), 0);
+            Some((
+                wide,
+                match padding {
+                    Padding::Zeros => self.terms.join(&[bits, zeros]),
+                    Padding::ZerosBelow => self.terms.join(&[zeros, bits]),
+                    Padding::Signs => self.terms.sign_extend(bits, wide.bits()),
+                    _ => return None,
+                },
+            ))
+        };
+        let padded: SmallVec<[Typed; 2]> = operands.iter().zip(table.operands).map(pad).collect::<Option<_>>()?;
+        let answer = self.meaning(op, Flags::empty(), if ty == narrow { wide } else { ty }, &padded);
+        (table.answer == Padding::Any).then(|| self.terms.low(answer, ty.bits()))
     }
 
     /// An operation on each bit of two wide values, done a limb at a time as the machine does it.
