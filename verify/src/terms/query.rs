@@ -43,9 +43,9 @@ struct Visit {
     position: Option<Id>,
 }
 
-/// Whether a term does more than rearrange bits.
+/// Whether a term does more than rearrange or invert bits.
 fn is_step(terms: &Terms, id: Id) -> bool {
-    !matches!(terms.node(id), Node::Apply(Primitive::Concat | Primitive::Extract { .. }, _))
+    !matches!(terms.node(id), Node::Apply(Primitive::Concat | Primitive::Extract { .. } | Primitive::Not, _))
 }
 
 /// The terms that a query holds.
