@@ -1,5 +1,6 @@
 //! Builds and runs the programs in `cases/`.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 
@@ -9,9 +10,9 @@ use libtest_mimic::{Failed, Trial};
 use crate::tools::{LEVELS, Workshop, file_names, is_host, run, source_path, triple};
 
 #[rustfmt::skip]
-const DIRECTIVES: [&str; 13] = [
+const DIRECTIVES: [&str; 14] = [
     "targets", "ir", "compiler", "flags", "options", "with", "library", "linkers", "link",
-    "has", "lacks", "gdb", "shows",
+    "has", "lacks", "gdb", "shows", "unproved",
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -96,6 +97,9 @@ impl Case {
         };
         let (companions, users) = (build("with")?, build("library")?);
         let linkers = Some(self.words("linkers")).filter(|linkers| !linkers.is_empty()).unwrap_or(vec!["bfd"]);
+        if cfg!(feature = "verify") && !blessing() {
+            self.check_proofs(shop)?;
+        }
         for level in LEVELS {
             let object = format!("{level}.o");
             if blessing() {
@@ -166,6 +170,17 @@ impl Case {
             Some((verb, text)) => Err(format!("{object} {verb} `{text}`:\n{shown}").into()),
             None => Ok(()),
         }
+    }
+
+    /// All must be proved at both levels, but for what the case says is not.
+    fn check_proofs(&self, shop: &Workshop) -> Result<(), Failed> {
+        let mut found = BTreeSet::new();
+        for level in LEVELS {
+            run(shop.downright("case.ll", level, "certified.o").arg("--certify").args(self.words("options")))?;
+            found.extend(shop.unproved("case.ll", "certified.o")?);
+        }
+        let expected: BTreeSet<String> = self.lines("unproved").map(str::to_owned).collect();
+        if found == expected { Ok(()) } else { Err(format!("unproved: {found:#?}\nexpected: {expected:#?}").into()) }
     }
 
     fn check_output(&self, shop: &Workshop, program: &str) -> Result<(), Failed> {

@@ -83,6 +83,22 @@ impl Workshop {
         command
     }
 
+    /// Validates an object, and gives each unknown as a name and a reason. To refute anything is an error.
+    pub fn unproved(&self, source: &str, object: &str) -> Result<Vec<String>, Failed> {
+        let mut command = self.command(DOWNRIGHT);
+        let output = command.args(["validate", source, object, "--json", "--target", self.target.name()]).output()?;
+        if !matches!(output.status.code(), Some(0 | 3)) {
+            let (out, errors) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+            return Err(format!("{command:?}: {}\n{out}{errors}", output.status).into());
+        }
+        let report: serde_json::Value = serde_json::from_slice(&output.stdout)?;
+        let rows = ["functions", "globals"].into_iter().flat_map(|kind| report[kind].as_array()).flatten();
+        let unknown = |row: &serde_json::Value| {
+            Some(format!("{}: {}", row["name"].as_str().unwrap_or("the rest"), row["reason"].as_str()?))
+        };
+        Ok(rows.chain([&report["rest"]]).filter_map(unknown).collect())
+    }
+
     pub fn llc(&self, input: &str, level: &str, output: &str) -> Command {
         let mut command = self.command("llc-22");
         command.args([input, "-mtriple", &triple(self.target), &format!("-{level}"), "-o", output]);

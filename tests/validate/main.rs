@@ -5,5 +5,6 @@
 mod assembly;
 mod certificate;
 mod command_line;
+mod frames;
 mod globals;
 mod user;

@@ -51,6 +51,15 @@ impl User {
         self.run_program(env!("CARGO_BIN_EXE_downright"), arguments, code)
     }
 
+    /// The report of a validation that refutes something, or leaves it unknown.
+    #[track_caller]
+    pub fn failing_json(&self, arguments: &str) -> Value {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_downright"));
+        let output = command.current_dir(&self.0).args(arguments.split(' ')).arg("--json").output().unwrap();
+        assert!(matches!(output.status.code(), Some(1 | 3)), "{output:?}");
+        serde_json::from_slice(&output.stdout).unwrap()
+    }
+
     #[track_caller]
     pub fn json(&self, arguments: &str, code: i32) -> Value {
         serde_json::from_str(&self.run(&format!("{arguments} --json"), code)).unwrap()

@@ -1,4 +1,6 @@
 ; A call that the compiler brings in goes to the module's own function of that name.
+; That function breaks the contract of `fmod`, so the program does not do what its source says.
+; unproved: main: the code calls a function that the source does not, and whose meaning is not known
 
 define internal double @fmod(double %x, double %y) noinline {
   ret double 42.0

@@ -87,7 +87,7 @@ impl Run<'_> {
         }
         self.use_arguments(call)?;
         self.require_locals_for_access(Object::Escaped)?;
-        let left_on_x87 = self.require_inputs(call, site)?;
+        self.require_inputs(call, site)?;
         if self.attributes.has(Attribute::NAKED) {
             self.require_nothing_done(site)?;
         } else if site.uses_stack {
@@ -103,7 +103,7 @@ impl Run<'_> {
             return fail("the results of this assembly are not modelled");
         }
         let on_x87 = site.outputs.iter().filter(|output| matches!(output.1, Output::X87(_))).count();
-        self.state.x87 = (0..left_on_x87 + on_x87).map(|_| self.terms.atom(80)).collect();
+        self.state.x87.extend((0..on_x87).map(|_| self.terms.atom(80)));
         for &(number, output) in &site.outputs {
             let bits = result[number].bits;
             match output {
@@ -120,7 +120,7 @@ impl Run<'_> {
                     }
                 }
                 Output::X87(place) => {
-                    let held = self.state.x87[left_on_x87 + on_x87 - 1 - usize::from(place)];
+                    let held = self.state.x87[self.state.x87.len() - 1 - usize::from(place)];
                     result[number].bits = self.narrowed_from_x87(held, types[number].0)?;
                 }
             }
@@ -132,10 +132,10 @@ impl Run<'_> {
         self.state.lasting.registers[reg] = Some(self.under_garbage(reg, bits));
     }
 
-    /// Proves that the arguments are in their places. Tells how many the assembly leaves on the x87 stack.
-    fn require_inputs(&mut self, call: Value, site: &Site) -> Step<usize> {
+    /// Proves that the arguments are in their places. Leaves on the x87 stack those that the assembly does not pop.
+    fn require_inputs(&mut self, call: Value, site: &Site) -> Step {
         let on_x87 = site.inputs.iter().filter_map(|input| match input.1 {
-            Input::X87 { popped, .. } => Some(popped),
+            Input::X87 { place, popped } => Some((place, popped)),
             _ => None,
         });
         if on_x87.clone().count() != self.state.x87.len() {
@@ -167,7 +167,9 @@ impl Run<'_> {
             let bits = self.terms.low(bits, self.terms.width(expected.bits));
             self.require_equal(expected, bits, || format!("argument {} of the assembly", number + 1))?;
         }
-        Ok(on_x87.filter(|popped| !popped).count())
+        let mut places = (0..self.state.x87.len() as u8).rev();
+        self.state.x87.retain(|_| places.next().is_some_and(|place| on_x87.clone().any(|it| it == (place, false))));
+        Ok(())
     }
 
     /// A naked function's assembly takes over from the caller.

@@ -122,7 +122,7 @@ impl Reader<'_, '_> {
         self.expect("b", &[start]).filter(|()| done == target(self.offset))?;
         self.copy_to_stack().filter(|&from| from == limit)?;
         match self.next("ldr.i64")?[..] {
-            [R(to), Mem(from)] if from == Address::at(SP, 0) => {
+            [R(to), Mem(from)] if to != ZR && from == Address::at(SP, 0) => {
                 Some(Sequence { limit: Some(limit), stride, clobbered: Some(to), ..Sequence::default() })
             }
             _ => None,
