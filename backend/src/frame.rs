@@ -22,13 +22,15 @@ pub(crate) struct FrameLayout {
 
 /// What can be told of a frame before allocation: all but its size and the registers to save.
 pub(crate) fn plan(mir: &Mir, prepared: &Prepared, attributes: &AttributeSet, hardening: Hardening) -> Frame {
-    let any = |test: fn(Kind) -> bool| mir.insts.iter().any(|inst| test(inst.kind));
-    let calls = any(Kind::is_call) || mir.assembly.iter().any(|site| site.calls);
+    let (calls, allocates) = mir.insts.iter().fold((false, false), |(calls, allocates), inst| {
+        (calls | inst.kind.is_call(), allocates | matches!(inst.kind, Kind::Allocate | Kind::RestoreStack))
+    });
+    let calls = calls || mir.assembly.iter().any(|site| site.calls);
     let forced = attributes.align_stack.or_else(|| attributes.string("stackrealign").map(|_| STACK_ALIGN));
     let realign = forced
         .max(Some(prepared.outgoing_align).filter(|&align| align > STACK_ALIGN))
         .map(|align| align.max(STACK_ALIGN));
-    let moves_stack = realign.is_some() || any(|kind| matches!(kind, Kind::Allocate | Kind::RestoreStack));
+    let moves_stack = realign.is_some() || allocates;
     let asked = match attributes.string("frame-pointer") {
         Some("all") => true,
         Some("non-leaf" | "non-leaf-no-reserve") => calls,
@@ -56,13 +58,6 @@ impl FrameLayout {
         sequences: &dyn Sequences,
         line: u32,
     ) -> Result<Self, Error> {
-        let mut written = [0u64; 2];
-        for inst in &mir.insts {
-            mir.for_each_reg(inst, |reg, role| written[reg.bank() as usize] |= u64::from(role.writes()) << reg.index());
-        }
-        let is_written = |reg: &Reg| written[reg.bank() as usize] >> reg.index() & 1 != 0;
-        frame.saved = registers.callee_saved.iter().copied().filter(is_written).collect();
-
         // Small things first, where offsets are short. Arrays are then the nearest to the canary, too. Among
         // equals the later local lies lower, as with other compilers.
         let size = |kind: SlotKind| match kind {

@@ -180,11 +180,8 @@ pub(crate) enum Width {
 
 impl Width {
     pub fn of(ty: Type) -> Self {
-        if ty.is_scalar() && 2 * ty.bits() <= Bank::of(ty).bits() && !ty.is_pointer() {
-            Self::Half
-        } else {
-            Self::Whole
-        }
+        let halves = [Type::I32, Type::I8, Type::I1, Type::I16, Type::DOUBLE, Type::FLOAT, Type::HALF];
+        if halves.contains(&ty) { Self::Half } else { Self::Whole }
     }
 
     /// The bits that a copy between registers must move.
@@ -239,6 +236,17 @@ pub(crate) fn indices(range: &Range<u32>) -> Range<usize> {
 }
 
 impl Mir {
+    /// With room for what this many values of the IR mostly become.
+    pub fn with_capacity(values: usize) -> Self {
+        Self {
+            insts: Vec::with_capacity(2 * values),
+            operands: Vec::with_capacity(3 * values),
+            roles: Vec::with_capacity(3 * values),
+            widths: Vec::with_capacity(values),
+            ..Self::default()
+        }
+    }
+
     pub fn new_register(&mut self, bank: Bank) -> Reg {
         self.widths.push(Width::Whole);
         Reg::new(bank, Reg::FIRST_VIRTUAL + self.widths.len() as u32 - 1)

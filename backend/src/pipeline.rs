@@ -51,8 +51,8 @@ fn run(
 
     let prepared = prepare::prepare(module, &mut function, options)?;
     let mut mir = select::select(module, &function, &prepared, options)?;
-    let frame = frame::plan(&mir, &prepared, attributes, hardening);
-    allocate::allocate(&mut mir, options.target, frame.frame_pointer, options.optimise);
+    let mut frame = frame::plan(&mir, &prepared, attributes, hardening);
+    frame.saved = allocate::allocate(&mut mir, options.target, frame.frame_pointer, options.optimise);
     let layout = FrameLayout::new(frame, &mir, isa.registers(), sequences, module.globals[function.id].line)?;
     if options.optimise {
         polish::polish(&mut mir, &layout, options.target);

@@ -60,16 +60,21 @@ pub fn called<'m>(module: &'m Module, function: &Function, call: Value) -> Optio
 
 /// An intrinsic's name without `llvm.` and the types that end it, so `memcpy` for `llvm.memcpy.p0.p0.i64`. Other
 /// names give `None`.
+#[inline]
 pub fn stem(name: &[u8]) -> Option<&str> {
-    let mut stem = std::str::from_utf8(name.strip_prefix(b"llvm.")?).ok()?;
+    without_types(name.strip_prefix(b"llvm.")?)
+}
+
+fn without_types(name: &[u8]) -> Option<&str> {
+    let mut stem = std::str::from_utf8(name).ok()?;
     // A typed pointer's suffix spells out its pointee, whose name may hold dots.
-    if let Some(at) = stem.find(".p0") {
+    if let Some(at) = name.windows(3).position(|window| window == b".p0") {
         stem = &stem[..at];
     }
-    while let Some((head, last)) = stem.rsplit_once('.')
-        && is_type_suffix(last)
+    while let Some(at) = stem.bytes().rposition(|byte| byte == b'.')
+        && is_type_suffix(&stem[at + 1..])
     {
-        stem = head;
+        stem = &stem[..at];
     }
     Some(stem)
 }

@@ -16,18 +16,19 @@ mod values;
 mod walk;
 mod webs;
 
-use downright_isa::Target;
+use downright_isa::{Reg, Target};
 
 use crate::mir::Mir;
 use crate::traits::Forms;
 use live::Live;
 use plan::Plan;
-use registers::Machine;
+use registers::{Machine, Physical};
 use values::Values;
 use webs::Webs;
 
-/// Replaces virtual registers by physical ones, and adds the moves that this takes.
-pub(crate) fn allocate(mir: &mut Mir, target: Target, keeps_frame_pointer: bool, careful: bool) {
+/// Replaces virtual registers by physical ones, and adds the moves that this takes. Gives the callee-saved
+/// registers that the function must now save.
+pub(crate) fn allocate(mir: &mut Mir, target: Target, keeps_frame_pointer: bool, careful: bool) -> Vec<Reg> {
     let machine = Machine::new(target.isa().registers(), keeps_frame_pointer, mir.has_wide_values);
     let forms = careful.then(|| Forms::of(target));
     let mut values = Values::new(mir, forms);
@@ -38,5 +39,8 @@ pub(crate) fn allocate(mir: &mut Mir, target: Target, keeps_frame_pointer: bool,
         Plan::new(mir, &values, webs, &machine)
     });
     let outcome = walk::walk(mir, &values, &live, plan.as_ref(), &machine, forms);
+    let is_written = |reg: &Reg| outcome.written.contains(Physical::of(*reg));
+    let saved = target.isa().registers().callee_saved.iter().copied().filter(is_written).collect();
     rewrite::rewrite(mir, &values, plan.as_ref(), outcome);
+    saved
 }

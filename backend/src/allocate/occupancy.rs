@@ -44,32 +44,24 @@ impl Occupancy {
     fn cover(levels: &[usize], segment: Segment, mut visit: impl FnMut(Range<usize>)) {
         let (mut start, mut end) = (segment.start as usize, segment.end as usize);
         for (level, &base) in levels.iter().enumerate() {
-            if end - start <= 2 * FAN_OUT || level + 1 == levels.len() {
+            let (first, last) = (start.div_ceil(FAN_OUT), end / FAN_OUT);
+            if first >= last || level + 1 == levels.len() {
                 return visit(base + start..base + end);
             }
-            let (first, last) = (start.div_ceil(FAN_OUT), end / FAN_OUT);
             visit(base + start..base + first * FAN_OUT);
             visit(base + last * FAN_OUT..base + end);
             (start, end) = (first, last);
         }
     }
 
-    /// Visits the nodes above those of [`Self::cover`], and some among them. All overlap the segment.
+    /// Visits the nodes above a segment's two ends, among which are all those above the nodes that cover it.
     #[inline(always)]
     fn above(levels: &[usize], segment: Segment, mut visit: impl FnMut(usize)) {
         let (mut first, mut last) = (segment.start as usize, segment.end as usize - 1);
-        let mut is_cut = false;
         for &base in &levels[1..] {
-            // The level at which the cover ends may span three nodes of the next.
-            let is_top = !is_cut && last - first < 2 * FAN_OUT + 2;
-            is_cut |= is_top;
             (first, last) = (first >> FAN_OUT_BITS, last >> FAN_OUT_BITS);
-            if is_cut {
-                (base + first..=base + last).for_each(&mut visit);
-            } else {
-                visit(base + first);
-                visit(base + last);
-            }
+            visit(base + first);
+            visit(base + last);
         }
     }
 

@@ -130,7 +130,9 @@ impl Planner<'_> {
             let first = plan.pieces.len() as u32;
             parts.clear();
             plan.regions.cut(extent, &mut parts);
-            parts.sort_by_key(|&(region, _)| region);
+            if parts.len() > 1 {
+                parts.sort_by_key(|&(region, _)| region);
+            }
             for run in parts.chunk_by(|a, b| a.0 == b.0) {
                 let start = self.segments.len() as u32;
                 self.segments.extend(run.iter().map(|&(_, segment)| segment));

@@ -60,6 +60,11 @@ impl Set {
         self.0 >> reg.index() & 1 != 0
     }
 
+    /// How many of the set come before this register.
+    pub fn rank(self, reg: Physical) -> usize {
+        (self.0 & ((1 << reg.index()) - 1)).count_ones() as usize
+    }
+
     /// The lowest, which has the shortest encodings.
     pub fn first(self) -> Option<Physical> {
         (self.0 != 0).then(|| Physical(self.0.trailing_zeros() as u8))

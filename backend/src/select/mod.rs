@@ -3,6 +3,7 @@
 //! Blocks and instructions are visited backwards, so every use of a value is selected before the value. By then it is
 //! known whether anything needs it in a register, or whether each user covered it with a larger pattern.
 
+mod accesses;
 mod asm;
 mod calls;
 mod control;
@@ -21,6 +22,7 @@ use crate::mir::{Kind, Label, Mir, Role, SlotKind, Width, indices};
 use crate::order::Order;
 use crate::prepare::Prepared;
 use crate::target::{self, Sequences};
+use accesses::Shortcuts;
 use graph::{Graph, Site};
 use subject::Values;
 pub(crate) use subject::is_static_alloca;
@@ -34,6 +36,7 @@ struct Selector<'s> {
     sequences: &'static dyn Sequences,
     graph: Graph,
     values: Values<'s>,
+    shortcuts: Shortcuts<'s>,
     mir: Mir,
     origin: Origin,
     /// For each virtual register, another that turned out to hold the same value.
@@ -53,7 +56,7 @@ pub(crate) fn select(
     options: &Options,
 ) -> Result<Mir, Error> {
     let order = Order::new(module, function, options.optimise);
-    let mut mir = Mir::default();
+    let mut mir = Mir::with_capacity(function.value_count());
     let mut selector = Selector {
         module,
         function,
@@ -63,6 +66,7 @@ pub(crate) fn select(
         sequences: target::sequences(options.target),
         graph: Graph::new(function, &order, prepared.demoted, &mut mir),
         values: Values::new(module, function, &order, &mut mir),
+        shortcuts: Shortcuts::default(),
         mir,
         origin: Origin::default(),
         aliases: Vec::new(),
@@ -137,6 +141,7 @@ impl Selector<'_> {
                 self.by_rule(inst)?;
                 self.mir.ordered.push(start..self.mir.operands.len() as u32);
             }
+            (Op::Load | Op::Store, _) => self.plain_access(inst)?,
             _ => self.by_rule(inst)?,
         }
         Ok(())
@@ -159,9 +164,9 @@ impl Selector<'_> {
     /// The register that an instruction or parameter defines. Asking for it makes the value needed.
     #[inline]
     fn own_register(&mut self, value: Value) -> Reg {
-        let ty = self.function[value].ty;
-        self.mir.has_wide_values |= ty.bits() > 64 || ty.is_vector();
         *self.values.register_mut(value).get_or_insert_with(|| {
+            let ty = self.function[value].ty;
+            self.mir.has_wide_values |= Bank::of(ty) == Bank::Vector && Width::of(ty) == Width::Whole;
             let reg = self.mir.new_register(Bank::of(ty));
             self.mir.set_width(reg, Width::of(ty));
             reg
@@ -194,6 +199,9 @@ impl Selector<'_> {
         let count = mir.insts.len() as u32;
         mir.blocks.iter_mut().for_each(|block| block.insts = count - block.insts.end..count - block.insts.start);
 
+        if aliases.is_empty() {
+            return mir;
+        }
         let index = |reg: Reg| (reg.index() - Reg::FIRST_VIRTUAL) as usize;
         let mut originals = vec![None; mir.widths.len()];
         // An alias is found before any alias of its original is.

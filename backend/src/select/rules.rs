@@ -8,7 +8,7 @@ use downright_proofs::{
     AddressTemplate, Argument, Class, ClassId, Contract, Leaf, Match, Replacement, Sequence, Source, Subject, Table,
     Tree, VariableId, VariableKind, View,
 };
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::Selector;
 use crate::Referent;
@@ -46,6 +46,7 @@ impl<'s> Selector<'s> {
             Some(class) => self.defining_member(class, inst).expect("a member matched when the class was chosen"),
             None => self.best_match(Table::Lower, inst, self.values.root(inst))?,
         };
+        self.learn_access(&found);
         if let (Some(Operand::Reg(result)), Some(wanted)) = (self.instantiate(&found, wanted, 0)?, wanted)
             && result != wanted
         {
@@ -118,8 +119,12 @@ impl<'s> Selector<'s> {
         let Replacement::Machine(sequence) = &found.rule.replacement else {
             unreachable!("a lowering makes instructions")
         };
-        let mut current = Instantiation { found, operands: SmallVec::new(), temporaries: SmallVec::new(), depth };
-        current.operands.resize(found.rule.variables.len(), None);
+        let operands = smallvec![None; found.rule.variables.len()];
+        let mut current = Instantiation { found, operands, temporaries: SmallVec::new(), depth };
+        // Most addresses take no instruction.
+        if let ([], Some(Argument::Address(template))) = (&sequence.insts[..], &sequence.result) {
+            return Ok(Some(Operand::Mem(self.address(&mut current, template)?)));
+        }
         for (index, &bank) in (0..).zip(&sequence.temporaries) {
             let is_result =
                 matches!(sequence.result, Some(Argument::Reg(Source::Temporary(result))) if result == index);
@@ -138,7 +143,8 @@ impl<'s> Selector<'s> {
             inputs.push(self.operand(&mut current, None, result)?);
         }
         let arguments = sequence.insts.iter().flat_map(|inst| &inst.inputs).chain(&sequence.result);
-        for (input, argument) in inputs.iter_mut().zip(arguments) {
+        let has_conditions = inputs.iter().any(|input| matches!(input, Operand::Cond(_)));
+        for (input, argument) in inputs.iter_mut().take_while(|_| has_conditions).zip(arguments) {
             if let (Operand::Cond(_), &Argument::Class { variable, inverted }) = (*input, argument) {
                 let Operand::Cond(cond) = self.variable(&mut current, variable)? else {
                     unreachable!("the class gives a condition")
@@ -163,7 +169,7 @@ impl<'s> Selector<'s> {
     }
 
     /// A condition class's operand is only a placeholder yet.
-    #[inline]
+    #[inline(always)]
     fn operand(
         &mut self,
         current: &mut Instantiation,
@@ -205,7 +211,7 @@ impl<'s> Selector<'s> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn source(&mut self, current: &mut Instantiation, source: Source) -> Result<Reg, Error> {
         Ok(match source {
             Source::Temporary(index) => current.temporaries[usize::from(index)],
@@ -217,27 +223,45 @@ impl<'s> Selector<'s> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn variable(&mut self, current: &mut Instantiation, variable: VariableId) -> Result<Operand, Error> {
         if let Some(known) = current.operands[usize::from(variable)] {
             return Ok(known);
         }
         let value = current.found.bound(variable);
         let operand = match &current.found.rule.variable(variable).kind {
-            VariableKind::Class(class) => self.class_operand(current, class, value)?,
+            VariableKind::Class(class) => {
+                let is_exclusive = current.found.covered().all(|covered| self.values.can_absorb(covered));
+                self.class_operand(class, value, is_exclusive, current.depth)?
+            }
             _ => Operand::Reg(self.register(value)?),
         };
         Ok(*current.operands[usize::from(variable)].insert(operand))
     }
 
-    fn class_operand(&mut self, user: &Instantiation, class: &Class, value: Value) -> Result<Operand, Error> {
+    /// With `is_exclusive` unset, the user covers something that is computed elsewhere too.
+    #[inline(always)]
+    pub(super) fn class_operand(
+        &mut self,
+        class: &Class,
+        value: Value,
+        is_exclusive: bool,
+        depth: u32,
+    ) -> Result<Operand, Error> {
+        match self.known_address(class.id, value) {
+            Some(address) => Ok(Operand::Mem(address)),
+            None => self.match_class(class, value, is_exclusive, depth),
+        }
+    }
+
+    fn match_class(&mut self, class: &Class, value: Value, is_exclusive: bool, depth: u32) -> Result<Operand, Error> {
         if *self.values.extension_mut(value) == Some(class.id) {
             return Ok(Operand::Reg(self.own_register(value)));
         }
         let was_exclusive = self.values.exclusive;
-        self.values.exclusive &= user.found.covered().all(|covered| self.values.can_absorb(covered));
+        self.values.exclusive &= is_exclusive;
         let mut root = self.values.root(value);
-        if user.depth >= MAX_CLASS_DEPTH || !self.values.is_worth_repeating(value) {
+        if depth >= MAX_CLASS_DEPTH || !self.values.is_worth_repeating(value) || self.values.replaces_its_base(value) {
             // No member has a parameter at its root, so this leaves those that match any value.
             root.op = Op::Param;
         }
@@ -246,10 +270,12 @@ impl<'s> Selector<'s> {
         let operand = if matches!(found.rule.pattern, Tree::Variable(_)) && self.extend_at_definition(class, value) {
             Some(Operand::Reg(self.own_register(value)))
         } else {
-            self.instantiate(&found, None, user.depth + 1)?
+            self.instantiate(&found, None, depth + 1)?
         };
         self.values.exclusive = was_exclusive;
-        Ok(operand.expect("a member of a class gives an operand"))
+        let operand = operand.expect("a member of a class gives an operand");
+        self.learn_address(class.id, found.rule, operand);
+        Ok(operand)
     }
 
     /// Arranges, if it can, for a member of the class to define the value, so that no user need extend it.

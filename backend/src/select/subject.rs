@@ -187,6 +187,13 @@ impl<'v> Values<'v> {
         }
     }
 
+    /// Whether it steps a loop's pointer on, so that an address made from the old pointer would keep both alive.
+    #[inline]
+    pub fn replaces_its_base(&self, value: Value) -> bool {
+        let is_spent = |base: Value| self.function[base].op == Op::Phi && !self.lives_on(base);
+        self.is_needed(value) && self.function[value].op == Op::PtrAdd && is_spent(self.function.args(value)[0])
+    }
+
     /// Whether to compute a value again as part of its user. Inside a loop that it was outside of, that pays only
     /// if it costs no instruction and holds no more registers.
     #[inline]

@@ -78,7 +78,7 @@ impl Checker<'_> {
 
     #[inline]
     fn value_type(&self, ty: Type) -> Verdict {
-        if ty.bits() > 0 { Ok(()) } else { self.aggregate_type(ty) }
+        if ty.is_scalar() || ty.is_vector() { Ok(()) } else { self.aggregate_type(ty) }
     }
 
     fn aggregate_type(&self, ty: Type) -> Verdict {

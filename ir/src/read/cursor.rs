@@ -133,7 +133,19 @@ impl<'t> Cursor<'t> {
         self.advance(length);
     }
 
+    /// Most trivia is the break between two instructions.
+    #[inline]
     fn skip_trivia(&mut self) {
+        match self.text.get(self.at..self.at + 4) {
+            Some(&[b'\n', b' ', b' ', next]) if CLASSES[next as usize] != TRIVIA => {
+                (self.at, self.line) = (self.at + 3, self.line + 1);
+            }
+            _ => self.skip_any_trivia(),
+        }
+    }
+
+    #[inline(never)]
+    fn skip_any_trivia(&mut self) {
         let mut at = self.at;
         loop {
             match self.byte(at) {

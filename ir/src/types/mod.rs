@@ -172,7 +172,7 @@ impl Type {
     }
 
     pub const fn is_scalar(self) -> bool {
-        self.is_int() || self.is_float() || self.is_pointer()
+        self.is_int() | self.is_float() | self.is_pointer()
     }
 
     pub const fn is_vector(self) -> bool {

@@ -72,14 +72,14 @@ impl Rule {
     pub fn apply<B: Builder>(&self, builder: &mut B, bindings: &[Binding<B::Id>]) -> Option<B::Id> {
         assert_eq!(bindings.len(), self.variables.len(), "{} needs a binding for each variable", self.name);
         let mut quantities = Quantities::new();
-        let holds = self.admits(&mut quantities, |origin| match *origin {
+        let is_complete = self.measure(&mut quantities, |origin| match *origin {
             QuantityOrigin::Constant(variable) => match bindings[usize::from(variable)] {
                 Binding::Constant(bits) => Some(bits & u128::MAX >> (128 - self.variable(variable).ty.bits())),
                 Binding::Value(_) => None,
             },
             _ => Some(0),
         });
-        holds.then(|| {
+        (is_complete && self.admits(&quantities)).then(|| {
             self.build(builder, &quantities, &|builder, variable| match bindings[usize::from(variable)] {
                 Binding::Value(id) => id,
                 Binding::Constant(bits) => builder.constant(self.variable(variable).ty, bits),
@@ -87,9 +87,9 @@ impl Rule {
         })
     }
 
-    /// Computes the quantities, asking `look_up` for all but the definitions, and tells whether the guard holds.
+    /// Computes the quantities, asking `look_up` for all but the definitions, and tells whether it had them all.
     #[inline]
-    pub(super) fn admits(
+    pub(super) fn measure(
         &self,
         quantities: &mut Quantities,
         look_up: impl Fn(&QuantityOrigin) -> Option<u128>,
@@ -102,6 +102,11 @@ impl Rule {
             let Some(value) = value else { return false };
             quantities.push(value);
         }
+        true
+    }
+
+    #[inline]
+    pub(super) fn admits(&self, quantities: &[u128]) -> bool {
         self.guard.as_ref().is_none_or(|guard| guard.value(quantities) != 0)
     }
 

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use downright_ir::{Flags, Op, Ordering, Shape, Type};
 use serde::{Deserialize, Serialize};
 
+use super::verdicts::Verdicts;
 use super::{Leaf, OpSet, Root, RuleId, Table};
 use crate::{
     Atomicity, Contract, Expr, Features, Kind, Operation, QuantityOrigin, Replacement, Rule, Tree, VariableKind,
@@ -28,6 +29,8 @@ pub(super) struct Candidate {
     pub variables: Vec<Slot>,
     /// Constants that must equal an expression, which can be computed only once all is bound.
     pub computed: Vec<(Slot, Expr)>,
+    #[serde(skip)]
+    pub verdicts: Box<Verdicts>,
 }
 
 /// What a pattern asks of an operation besides its name and type.
@@ -65,6 +68,7 @@ pub(super) fn candidates(rule: &Rule, id: RuleId) -> Vec<(Root, Candidate)> {
             tests: Vec::new(),
             variables: vec![Slot::MAX; rule.variables.len()],
             computed: Vec::new(),
+            verdicts: Box::default(),
         };
         let mut compiler = Compiler { rule, candidate, free_slot: 4 };
         let principal = match pattern {

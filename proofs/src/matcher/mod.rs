@@ -4,6 +4,7 @@ mod apply;
 mod compile;
 mod packed;
 mod search;
+mod verdicts;
 
 use downright_ir::{Access, Flags, Op, Type};
 use downright_isa::{Features, Target};

@@ -122,7 +122,7 @@ impl<'r, S: Subject, B, F: FnMut(Match<'r, S::Id>) -> ControlFlow<B>> Search<'_,
         let rule = self.rules.rule(candidate.rule);
         let bound = |variable: u8| self.slots[usize::from(candidate.variables[usize::from(variable)])];
         let mut quantities = Quantities::new();
-        let holds = rule.admits(&mut quantities, |origin| match *origin {
+        let is_complete = rule.measure(&mut quantities, |origin| match *origin {
             QuantityOrigin::Constant(variable) => subject.constant(bound(variable)),
             QuantityOrigin::KnownZeros(variable) => Some(subject.known_bits(bound(variable)).0),
             QuantityOrigin::KnownOnes(variable) => Some(subject.known_bits(bound(variable)).1),
@@ -131,6 +131,7 @@ impl<'r, S: Subject, B, F: FnMut(Match<'r, S::Id>) -> ControlFlow<B>> Search<'_,
         let equals = |(slot, expr): &(u8, crate::Expr)| {
             subject.constant(self.slots[usize::from(*slot)]) == Some(expr.value(&quantities))
         };
+        let holds = is_complete && candidate.verdicts.ask(&quantities, || rule.admits(&quantities));
         if !holds || !candidate.computed.iter().all(equals) {
             return ControlFlow::Continue(());
         }

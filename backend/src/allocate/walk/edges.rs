@@ -18,6 +18,20 @@ struct Held {
     clean: bool,
 }
 
+/// What the registers hold at some point: a run of [`Edges::held`], in the order of the registers.
+#[derive(Clone, Copy, Default)]
+struct Record {
+    start: u32,
+    end: u32,
+    occupied: Set,
+}
+
+impl Record {
+    fn indices(self) -> Range<usize> {
+        indices(&(self.start..self.end))
+    }
+}
+
 /// How a value arrives at a join, over the edges that have been walked.
 #[derive(Clone, Copy)]
 struct Arrival {
@@ -35,19 +49,31 @@ struct Arrival {
 pub(super) struct Edges {
     held: Vec<Held>,
     /// For each block, what is held at its end, and at its start if it is a join.
-    exits: Vec<Range<u32>>,
-    entries: Vec<Range<u32>>,
+    exits: Vec<Record>,
+    entries: Vec<Record>,
     arrivals: Vec<Arrival>,
 }
 
 impl Edges {
     pub fn new(blocks: usize) -> Self {
-        Self { held: Vec::new(), exits: vec![0..0; blocks], entries: vec![0..0; blocks], arrivals: Vec::new() }
+        Self {
+            held: Vec::new(),
+            exits: vec![Record::default(); blocks],
+            entries: vec![Record::default(); blocks],
+            arrivals: Vec::new(),
+        }
+    }
+
+    /// If a record has the value in this register, whether its slot may lack it.
+    #[inline]
+    fn find_in(&self, record: Record, value: Value, reg: Physical) -> Option<bool> {
+        let held = record.occupied.contains(reg).then(|| self.held[record.start as usize + record.occupied.rank(reg)]);
+        held.filter(|held| held.value == value).map(|held| !held.clean)
     }
 
     /// The registers that have a value in a record, and whether its slot may lack it.
-    fn find(&self, record: &Range<u32>, value: Value) -> (Set, bool) {
-        let copies = self.held[indices(record)].iter().filter(|held| held.value == value);
+    fn find(&self, record: Record, value: Value) -> (Set, bool) {
+        let copies = self.held[record.indices()].iter().filter(|held| held.value == value);
         copies.fold((Set::EMPTY, false), |(regs, dirty), held| (regs | held.reg, dirty || !held.clean))
     }
 }
@@ -74,11 +100,11 @@ impl Walker<'_> {
         self.values.predecessors.get(label.index()).len() > 1 || !self.mir.blocks[label.index()].params.is_empty()
     }
 
-    fn record(&mut self) -> Range<u32> {
+    fn record(&mut self) -> Record {
         let start = self.edges.held.len() as u32;
         let held = |reg: Physical| Held { value: self.holders[reg.index()], reg, clean: self.clean.contains(reg) };
         self.edges.held.extend(self.occupied.iter().map(held));
-        start..self.edges.held.len() as u32
+        Record { start, end: self.edges.held.len() as u32, occupied: self.occupied }
     }
 
     pub(super) fn enter(&mut self, label: Label) {
@@ -99,7 +125,7 @@ impl Walker<'_> {
             }
             [source] => {
                 self.release(self.occupied);
-                for index in indices(&self.edges.exits[source.index()]) {
+                for index in self.edges.exits[source.index()].indices() {
                     let Held { value, reg, clean } = self.edges.held[index];
                     if stays(self, value) {
                         self.hold(reg, value, clean);
@@ -134,7 +160,7 @@ impl Walker<'_> {
             // What the heaviest edge lacks is better reloaded when it is needed.
             let weight = |source: &&Label| weight(&self.mir.blocks[source.index()]).to_bits();
             let heaviest = walked.iter().max_by_key(weight).expect("a join has an edge");
-            for &Held { value, .. } in &edges.held[indices(&edges.exits[heaviest.index()])] {
+            for &Held { value, .. } in &edges.held[edges.exits[heaviest.index()].indices()] {
                 let scope = values[value].scope;
                 if scope != Scope::Untracked
                     && self.live.may_enter(label, scope)
@@ -146,16 +172,18 @@ impl Walker<'_> {
         }
 
         for source in walked {
-            let (block, exit) = (&self.mir.blocks[source.index()], edges.exits[source.index()].clone());
+            let (block, exit) = (&self.mir.blocks[source.index()], edges.exits[source.index()]);
             for (index, (argument, param)) in passed(self.mir, block).enumerate() {
-                let (regs, dirty) = edges.find(&exit, argument);
+                let (regs, dirty) = edges.find(exit, argument);
                 let shares_slot = values[argument].web == values[param].web && !values[argument].repeatable;
                 // An argument that has to be moved anyway is as good as in a register.
                 let regs = if regs.is_empty() && !shares_slot { Set::bank(values[param].bank) } else { regs };
                 edges.arrivals[index].note(regs, dirty || !shares_slot, weight(block));
             }
             for index in first_through..edges.arrivals.len() {
-                let (regs, dirty) = edges.find(&exit, edges.arrivals[index].value);
+                let Arrival { value, everywhere, .. } = edges.arrivals[index];
+                let as_before = everywhere.first().and_then(|reg| Some((reg.into(), edges.find_in(exit, value, reg)?)));
+                let (regs, dirty) = as_before.unwrap_or_else(|| edges.find(exit, value));
                 edges.arrivals[index].note(regs, dirty, weight(block));
             }
         }
@@ -204,30 +232,30 @@ impl Walker<'_> {
     fn connect(&mut self, source: Label, target: Label) {
         let (values, block) = (self.values, &self.mir.blocks[source.index()]);
         let (before, weight) = (block.insts.end - 1, weight(block));
-        let (exit, entry) = (self.edges.exits[source.index()].clone(), self.edges.entries[target.index()].clone());
+        let (exit, entry) = (self.edges.exits[source.index()], self.edges.entries[target.index()]);
         let (arguments, params) = (indices(&block.arguments), indices(&self.mir.blocks[target.index()].params));
         let is_param = |value: Value| values[value].is_param && values[value].block == target;
 
         let mut stored = Set::EMPTY;
-        for index in indices(&exit) {
+        for index in exit.indices() {
             let Held { value, reg, clean } = self.edges.held[index];
             if !clean
                 && !stored.contains(reg)
                 && self.live.may_enter(target, values[value].scope)
                 && !is_param(value)
-                && !self.edges.find(&entry, value).1
+                && !self.edges.find_in(entry, value, reg).unwrap_or_else(|| self.edges.find(entry, value).1)
             {
                 self.propose_store(value, reg, before, weight);
-                stored |= self.edges.find(&exit, value).0;
+                stored |= self.edges.find(exit, value).0;
             }
         }
 
         let mut busy = Set::EMPTY;
-        for index in indices(&entry) {
+        for index in entry.indices() {
             let Held { value, reg, .. } = self.edges.held[index];
             busy |= reg;
-            if !is_param(value) {
-                self.carry(value, value, Place::Register(reg), &exit);
+            if self.edges.find_in(exit, value, reg).is_none() && !is_param(value) {
+                self.carry(value, value, Place::Register(reg), exit);
             }
         }
         for (argument, param) in arguments.zip(params) {
@@ -235,18 +263,18 @@ impl Walker<'_> {
             if values[param].first_use == NEVER {
                 continue;
             }
-            let (regs, may_lack) = self.edges.find(&entry, param);
+            let (regs, may_lack) = self.edges.find(entry, param);
             if let Some(reg) = regs.first() {
-                self.carry(argument, param, Place::Register(reg), &exit);
+                self.carry(argument, param, Place::Register(reg), exit);
             }
             if may_lack {
                 continue;
             }
             if values[argument].web != values[param].web || values[argument].repeatable {
-                self.carry(argument, param, Place::Slot(values[param].web), &exit);
+                self.carry(argument, param, Place::Slot(values[param].web), exit);
             } else {
                 self.out.values[argument.index()].is_reloaded = true;
-                if let (held, true) = self.edges.find(&exit, argument) {
+                if let (held, true) = self.edges.find(exit, argument) {
                     held.first().into_iter().for_each(|reg| self.propose_store(argument, reg, before, weight));
                 }
             }
@@ -255,7 +283,7 @@ impl Walker<'_> {
     }
 
     /// Adds to the shuffle a move of `value` to where it will be known as `becomes`.
-    fn carry(&mut self, value: Value, becomes: Value, to: Place, exit: &Range<u32>) {
+    fn carry(&mut self, value: Value, becomes: Value, to: Place, exit: Record) {
         let held = self.edges.find(exit, value).0.prefer(to.register());
         let from = held.first().map_or_else(|| self.backing(value), Place::Register);
         self.shuffle.add(self.step(becomes, to, from));

@@ -42,6 +42,7 @@ pub(super) struct Whereabouts {
 #[derive(Default)]
 pub(super) struct Outcome {
     pub edits: Vec<Edit>,
+    pub written: Set,
     pub values: Vec<Whereabouts>,
     /// The operands that are read straight from a slot: each instruction, operand and web.
     pub in_memory: Vec<(u32, u32, Value)>,
@@ -143,6 +144,7 @@ impl Walker<'_> {
         self.holders[reg.index()] = value;
         self.out.values[value.index()].registers |= reg;
         self.occupied |= reg;
+        self.out.written |= reg;
         self.clean = (self.clean - reg) | (clean || self.values[value].repeatable).then_some(reg);
     }
 
@@ -198,8 +200,11 @@ impl Walker<'_> {
     }
 
     fn run_shuffle(&mut self, before: u32, busy: Set) {
-        let edits = &mut self.out.edits;
-        self.shuffle.run(self.cheap - busy, |step| edits.push(Edit { before, step, proposed: None }));
+        let out = &mut self.out;
+        self.shuffle.run(self.cheap - busy, |step| {
+            out.written |= step.to.register();
+            out.edits.push(Edit { before, step, proposed: None });
+        });
     }
 
     /// Those of the registers that the plan has no use for until the value is next read.
