@@ -118,7 +118,7 @@ pub struct Jit {
 }
 
 impl Jit {
-    /// Compiles and loads a module of LLVM's text IR, and runs its constructors.
+    /// Compiles and loads a module of LLVM IR, as text or bitcode, and runs its constructors.
     ///
     /// # Safety
     ///
@@ -129,7 +129,7 @@ impl Jit {
         let host = triple::host()?;
         if let Some(target) = triple::named_by(source.module()).transpose()?.filter(|&target| target != host) {
             let message = format!("the module is for {}, and cannot run on this machine", target.name());
-            return Err(Error::new(source.module().triple_line, message).into());
+            return Err(source.explain(Error::new(source.module().triple_line, message)).into());
         }
         assume_nothing_of_the_link(source.module_mut());
         #[cfg(feature = "verify")]

@@ -10,12 +10,16 @@ use downright_rewrite::{self as rewrite, Body, ExpandOptions};
 use crate::schedule::{Outcome, Schedule};
 use crate::{Emit, Level, Options, Target, triple};
 
-/// Compiles a module of LLVM's text IR. If it has several faults, the error is the one in the first function.
+/// Compiles a module of LLVM IR, as text or bitcode. If it has several faults, the error is the one in the first function.
 pub fn compile(text: &[u8], options: &Options) -> Result<Vec<u8>, Error> {
     compile_source(&mut open(text)?, options)
 }
 
 pub(crate) fn compile_source(source: &mut Source, options: &Options) -> Result<Vec<u8>, Error> {
+    emit(source, options).map_err(|error| source.explain(error))
+}
+
+fn emit(source: &mut Source, options: &Options) -> Result<Vec<u8>, Error> {
     let module = source.module();
     let target = options.target.map(Ok).or_else(|| triple::named_by(module)).unwrap_or_else(triple::host)?;
     downright_backend::check_module(module, target)?;
@@ -49,7 +53,7 @@ pub(crate) fn compile_source(source: &mut Source, options: &Options) -> Result<V
 /// The module as both the compiler and the validator see it.
 pub(crate) fn open(text: &[u8]) -> Result<Source<'_>, Error> {
     let mut source = Source::open(text)?;
-    source.adopt_inline_only_functions()?;
+    source.adopt_inline_only_functions().map_err(|error| source.explain(error))?;
     source.share_personality();
     Ok(source)
 }

@@ -4,7 +4,7 @@
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("line {line}: {message}")]
 pub struct Error {
-    /// The line of the IR text, from 1; 0 when the cause is the module as a whole.
+    /// The line of the IR text, from 1; 0 when the cause is the module as a whole, or the input is bitcode.
     pub line: u32,
     pub message: String,
 }

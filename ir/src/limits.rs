@@ -4,6 +4,10 @@
 /// The length of a module's text. Lines and pool offsets are 32 bits wide.
 pub const MAX_TEXT_BYTES: usize = u32::MAX as usize;
 
+/// Bitcode may stand for this much text, and [`MAX_BITCODE_EXPANSION`] bytes more for each of its own.
+pub const BITCODE_ALLOWANCE_BYTES: usize = 128 << 20;
+pub const MAX_BITCODE_EXPANSION: usize = 128;
+
 /// How deep types or constants may nest, and how long a chain of aliases or debug scopes may be.
 pub const MAX_NESTING: u32 = 200;
 

@@ -13,7 +13,7 @@ use super::{Failure, Status, files};
 /// Compile LLVM IR to an object
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// LLVM's text IR, or - for standard input
+    /// LLVM IR as text or bitcode, or - for standard input
     #[arg(value_name = "IN.ll")]
     input: PathBuf,
     /// Where to write, or - for standard output

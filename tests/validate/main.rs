@@ -3,6 +3,7 @@
 #![cfg(feature = "verify")]
 
 mod assembly;
+mod bitcode;
 mod certificate;
 mod command_line;
 mod frames;

@@ -1,10 +1,11 @@
-//! Reads LLVM's text IR.
+//! Reads LLVM's text IR, and its [`bitcode`] by way of text.
 //!
 //! [`outline`] cuts the text into top-level entities, [`top_level`] reads them, and [`body`] reads one function's body
 //! at a time. There are no token objects: each reader takes what it expects from a [`cursor`].
 
 mod address;
 mod attributes;
+mod bitcode;
 mod block_address;
 mod body;
 mod constant;
@@ -21,6 +22,7 @@ use std::sync::{Mutex, PoisonError};
 
 use cranelift_entity::SecondaryMap;
 
+pub use self::bitcode::Transcript;
 use self::body::{BodyText, Locals};
 use self::cursor::Cursor;
 use self::outline::Outline;
@@ -37,7 +39,8 @@ pub fn read(text: &[u8]) -> Result<Module, Error> {
     let mut source = Source::open(text)?;
     for id in source.module.globals.keys() {
         if source.bodies[id].is_some() {
-            source.module.bodies[id] = Some(Box::new(source.annotated_body(id)?));
+            source.module.bodies[id] =
+                Some(Box::new(source.annotated_body(id).map_err(|error| source.explain(error))?));
         }
     }
     Ok(source.module)
@@ -51,21 +54,53 @@ pub struct Source<'t> {
     /// The buffers that no thread is using. Each is boxed because it moves in and out for every body.
     #[expect(clippy::vec_box)]
     idle: Mutex<Vec<Box<(Caches<'t>, Locals<'t>)>>>,
+    /// The fields above may borrow from this, so it is dropped last.
+    transcript: Option<Transcript>,
 }
 
 impl<'t> Source<'t> {
-    /// Reads and checks everything but the bodies of functions.
-    pub fn open(text: &'t [u8]) -> Result<Self, Error> {
-        if text.starts_with(b"BC\xc0\xde") || text.starts_with(b"\xde\xc0\x17\x0b") {
-            return Err(Error::new(0, "this is LLVM bitcode, and only text IR is supported: convert it with llvm-dis"));
+    /// Reads and checks everything but the bodies of functions. The module is text or bitcode.
+    pub fn open(bytes: &'t [u8]) -> Result<Self, Error> {
+        if !bitcode::is_bitcode(bytes) {
+            return Self::open_text(bytes);
         }
+        let transcript = bitcode::transcribe(bytes).map_err(|error| *error)?;
+        // SAFETY: The text is on the heap and never changes, so it stays put when the transcript moves into the source.
+        // Only the source's private fields borrow from it. They are dropped before it, and no method hands them out.
+        let text = unsafe { &*std::ptr::from_ref(transcript.text()) };
+        match Self::open_text(text) {
+            Ok(source) => Ok(Self { transcript: Some(transcript), ..source }),
+            Err(error) => Err(transcript.explain(error)),
+        }
+    }
+
+    fn open_text(text: &'t [u8]) -> Result<Self, Error> {
         if text.len() >= MAX_TEXT_BYTES {
             return Err(Error::unsupported(0, "a module of 4 GiB or more"));
         }
         let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
         let TopLevel { module, symbols, caches, bodies } =
             Outline::new(text).and_then(TopLevel::read).map_err(|error| *error)?;
-        Ok(Self { module, symbols, bodies, idle: Mutex::new(vec![Box::new((caches, Locals::default()))]) })
+        Ok(Self {
+            module,
+            symbols,
+            bodies,
+            idle: Mutex::new(vec![Box::new((caches, Locals::default()))]),
+            transcript: None,
+        })
+    }
+
+    /// What the module's lines are lines of, if it was bitcode.
+    pub fn transcript(&self) -> Option<&Transcript> {
+        self.transcript.as_ref()
+    }
+
+    /// Makes an error about this module fit to show. Bitcode has no lines, so there it names the function instead.
+    pub fn explain(&self, error: Error) -> Error {
+        match &self.transcript {
+            Some(transcript) => transcript.explain(error),
+            None => error,
+        }
     }
 
     pub fn module(&self) -> &Module {

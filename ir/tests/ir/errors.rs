@@ -16,12 +16,6 @@ fn each_error_has_its_line_and_cause() {
 }
 
 #[test]
-fn bitcode_is_recognised() {
-    let error = read(&crate::llvm::assemble("")).unwrap_err();
-    assert!(error.message.contains("bitcode"), "{error}");
-}
-
-#[test]
 fn deep_nesting_is_refused_before_the_stack_runs_out() {
     let around = |open: &str, middle: &str, close: &str| [&open.repeat(20_000), middle, &close.repeat(20_000)].concat();
     let chain: String = (0..20_000).map(|level| format!("%t{level} = type {{ %t{} }}\n", level + 1)).collect();

@@ -1,5 +1,6 @@
 //! Tests of reading, checking and printing. LLVM 22's tools are the reference, and must be on the path.
 
+mod bitcode;
 mod errors;
 mod layout;
 mod llvm;

@@ -22,7 +22,7 @@ unsafe extern "C" {
 /// Run a module's @main, and exit as it does
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// LLVM's text IR, or - for standard input
+    /// LLVM IR as text or bitcode, or - for standard input
     #[arg(value_name = "IN.ll")]
     input: PathBuf,
     /// How hard to try

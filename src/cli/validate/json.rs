@@ -23,7 +23,8 @@ pub fn of(report: &Report) -> Value {
 fn row(finding: &Finding) -> Value {
     let mut row = outcome(finding.flaw.as_ref());
     row["name"] = json!(finding.name);
-    row["line"] = json!(finding.flaw.as_ref().and_then(|flaw| flaw.line).unwrap_or(finding.line));
+    row["line"] =
+        json!(finding.flaw.as_ref().and_then(|flaw| flaw.line).or((finding.line > 0).then_some(finding.line)));
     if finding.source_differs {
         row["source_differs"] = json!(true);
     }

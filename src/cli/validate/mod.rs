@@ -16,7 +16,7 @@ use text::Text;
 /// Prove that an object does what its source says
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// LLVM's text IR, or - for standard input
+    /// LLVM IR as text or bitcode, or - for standard input
     #[arg(value_name = "SRC.ll")]
     source: PathBuf,
     /// What `compile --certify` made of it, or - for standard input

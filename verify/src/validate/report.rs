@@ -28,7 +28,7 @@ impl Verdict {
 pub struct Finding {
     /// As the IR spells it, escapes and all, with no `@` or quotes.
     pub name: String,
-    /// Where the source defines it.
+    /// Where the source defines it, or 0 if that is bitcode.
     pub line: u32,
     /// Nothing if it is proved.
     pub flaw: Option<Flaw>,

@@ -12,6 +12,11 @@ use crate::{
 
 const NO_FLAGS: Flags = Flags::empty();
 
+/// What a refusal calls `callbr`, or one of the instructions for funclets.
+pub(in crate::read) fn unsupported_instruction(keyword: &str) -> String {
+    format!("`{keyword}` ({})", if keyword == "callbr" { "`asm goto`" } else { "funclet exception handling" })
+}
+
 impl BodyReader<'_, '_> {
     /// Reads from the opcode to the attachments. The result may be an older value, or none if nothing remains.
     #[inline]
@@ -85,9 +90,8 @@ impl BodyReader<'_, '_> {
         match (as_str(keyword), self.peek()) {
             ("", b'}') | (_, b':') => self.error("the block before this point has no terminator"),
             ("", _) => self.expected("an instruction"),
-            ("callbr", _) => self.unsupported("`callbr` (`asm goto`)"),
-            (name @ ("catchswitch" | "catchpad" | "catchret" | "cleanuppad" | "cleanupret"), _) => {
-                self.unsupported(format_args!("`{name}` (funclet exception handling)"))
+            (name @ ("callbr" | "catchswitch" | "catchpad" | "catchret" | "cleanuppad" | "cleanupret"), _) => {
+                self.unsupported(unsupported_instruction(name))
             }
             (name, _) => self.error(format!("`{name}` is not an instruction")),
         }

@@ -8,6 +8,7 @@ mod operand;
 use std::ops::{Deref, DerefMut};
 
 pub(super) use self::call::Intrinsic;
+pub(super) use self::instruction::unsupported_instruction;
 pub(super) use self::locals::Locals;
 use self::locals::{Label, Slot};
 use super::cursor::{Cursor, Id, Parsed, as_str};
