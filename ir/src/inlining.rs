@@ -84,7 +84,9 @@ pub fn can_be_inlined(module: &Module, callee: GlobalId) -> bool {
 
 /// Whether an instruction is an `alloca` that runs once and has a constant size.
 pub fn is_fixed_alloca(function: &Function, block: Block, inst: Value) -> bool {
-    function[inst].op == Op::Alloca && block == Block::ENTRY && function.constant(function.args(inst)[0]).is_some()
+    (function[inst].op, block) == (Op::Alloca, Block::ENTRY)
+        && function[inst].flags.is_empty()
+        && function.constant(function.args(inst)[0]).is_some()
 }
 
 /// Whether a body means the same in another function's frame.

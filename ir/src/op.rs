@@ -340,6 +340,7 @@ impl Op {
             Add | Sub | Mul | Shl | Trunc => Flags::NUW.union(Flags::NSW),
             UDiv | SDiv | LShr | AShr => Flags::EXACT,
             Or => Flags::DISJOINT,
+            Alloca => Flags::DYNAMIC,
             ZExt | UiToFp => Flags::NNEG,
             Abs | Ctlz | Cttz => Flags::EDGE_POISON,
             Eq | Ne | Ult | Ule | Ugt | Uge | Slt | Sle | Sgt | Sge => Flags::SAMESIGN,
@@ -372,6 +373,8 @@ bitflags::bitflags! {
         const CONTRACT = 1 << 12;
         const AFN = 1 << 13;
         const REASSOC = 1 << 14;
+        /// An `alloca` moves the stack pointer, even once its size has become a constant. The text has no word for it.
+        const DYNAMIC = 1 << 15;
     }
 }
 

@@ -1,9 +1,9 @@
 //! Gives each value that outlives its block, or a call that returns twice, a stack slot of its own.
 
+use downright_ir::inlining::is_fixed_alloca;
 use downright_ir::{Access, Align, Block, Detail, Function, Module, Op, SecondaryMap, Type, Value};
 
 use super::is_returns_twice;
-use crate::select::is_static_alloca;
 
 pub(super) fn demote(module: &Module, function: &mut Function) {
     let mut slots = Slots::default();
@@ -16,7 +16,7 @@ pub(super) fn demote(module: &Module, function: &mut Function) {
         let mut ends = false;
         for &inst in &data.insts {
             segment += u32::from(function[inst].op != Op::Piece && std::mem::take(&mut ends));
-            segments[inst] = if is_static_alloca(function, block, inst) { u32::MAX } else { segment };
+            segments[inst] = if is_fixed_alloca(function, block, inst) { u32::MAX } else { segment };
             ends |= function[inst].op == Op::Call && is_returns_twice(module, function, inst);
         }
         segment += 1;

@@ -25,7 +25,6 @@ use crate::target::{self, Sequences};
 use accesses::Shortcuts;
 use graph::{Graph, Site};
 use subject::Values;
-pub(crate) use subject::is_static_alloca;
 
 struct Selector<'s> {
     module: &'s Module,

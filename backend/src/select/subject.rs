@@ -1,5 +1,6 @@
 //! The function as the matcher sees it from the instruction being selected.
 
+use downright_ir::inlining::is_fixed_alloca;
 use downright_ir::{
     Access, Block, Detail, Effects, EntityRef, Function, GlobalKind, Linkage, Module, Op, SecondaryMap, Shape, Symbol,
     Type, Value,
@@ -44,11 +45,6 @@ pub(super) struct Values<'v> {
     pub moves_stack: bool,
 }
 
-/// Whether an instruction is an `alloca` that has a fixed place in the frame.
-pub(crate) fn is_static_alloca(function: &Function, block: Block, inst: Value) -> bool {
-    block == Block::ENTRY && function[inst].op == Op::Alloca && function[function.args(inst)[0]].op == Op::Const
-}
-
 impl<'v> Values<'v> {
     pub fn new(module: &'v Module, function: &'v Function, order: &Order, mir: &mut Mir) -> Self {
         let mut facts = vec![Facts::default(); function.value_count()];
@@ -65,7 +61,7 @@ impl<'v> Values<'v> {
                 (own.epoch, own.loop_depth) = (epoch, order.estimates[block].loop_depth);
                 epoch += u32::from(function.effects(module, inst).intersects(Effects::WRITES | Effects::CONTROL));
                 if let Detail::Alloca { element, align } = function[inst].detail
-                    && is_static_alloca(function, block, inst)
+                    && is_fixed_alloca(function, block, inst)
                 {
                     let count = function.constant(function.args(inst)[0]).map_or(u64::MAX, |count| count as u64);
                     let bytes = module.layout(element).map_or(u64::MAX, |layout| layout.size.saturating_mul(count));

@@ -79,7 +79,7 @@ pub(super) fn convention(module: &Module, convention: Convention) -> impl Displa
 pub(super) fn opcode(op: Op, flags: Flags) -> impl Display {
     fmt::from_fn(move |out| {
         let (keyword, predicate) = op.name().split_once('.').unwrap_or((op.name(), ""));
-        let mut flags = flags - Flags::EDGE_POISON;
+        let mut flags = flags - Flags::EDGE_POISON - Flags::DYNAMIC;
         if op == Op::PtrAdd {
             out.write_str("getelementptr")?;
             if flags.contains(Flags::NSW) {

@@ -4,8 +4,9 @@
 //! `alloca i8, i64 BYTES`, with a multiple of 16 bytes.
 
 use downright_ir::build::Build;
+use downright_ir::inlining::is_fixed_alloca;
 use downright_ir::limits::MAX_TYPE_BYTES;
-use downright_ir::{Align, Block, Detail, Error, Op, Type, Value};
+use downright_ir::{Align, Block, Detail, Error, Flags, Op, Type, Value};
 
 use super::Expander;
 
@@ -20,9 +21,7 @@ impl Expander<'_> {
 
     pub(super) fn is_ready_slot(&self, block: Block, inst: Value) -> bool {
         let Detail::Alloca { align, .. } = self.function[inst].detail else { return false };
-        block == Block::ENTRY
-            && self.function.constant(self.function.args(inst)[0]).is_some()
-            && (align.bytes() <= 8 || align <= self.stack_align())
+        is_fixed_alloca(self.function, block, inst) && (align.bytes() <= 8 || align <= self.stack_align())
     }
 
     /// The size of an `alloca`, if it is a constant.
@@ -49,7 +48,7 @@ impl Expander<'_> {
             }
             Some(bytes) => {
                 let bytes = self.constant(Type::I64, (bytes + slack).next_multiple_of(GRANULE).into());
-                self.emit_with(Op::Alloca, Type::PTR, &[bytes], detail)
+                self.dynamic_alloca(bytes, detail)
             }
             None => {
                 let size =
@@ -60,9 +59,16 @@ impl Expander<'_> {
                 }
                 let bytes = self.with_constant(Op::Add, bytes, (slack + GRANULE - 1).into());
                 let bytes = self.with_constant(Op::And, bytes, (!(GRANULE - 1)).into());
-                self.emit_with(Op::Alloca, Type::PTR, &[bytes], detail)
+                self.dynamic_alloca(bytes, detail)
             }
         };
         Ok(if slack == 0 { start } else { self.align_up(start, align) })
+    }
+
+    /// A certificate can give a slot only to an `alloca` that is fixed in the source.
+    fn dynamic_alloca(&mut self, bytes: Value, detail: Detail) -> Value {
+        let alloca = self.emit_with(Op::Alloca, Type::PTR, &[bytes], detail);
+        self.function[alloca].flags = Flags::DYNAMIC;
+        alloca
     }
 }

@@ -23,7 +23,7 @@ pub const NO_PROTECTOR: &str = "the code lacks the stack protector that the sour
 /// An object that only pointers made from one value can reach, until it escapes.
 #[derive(Clone, Copy)]
 pub struct Local {
-    /// Unknown for what a `noalias` parameter points to.
+    /// Unknown for what a `noalias` parameter points to, and for dynamic `alloca`s.
     pub extent: Option<(Id, u64)>,
     pub is_in_frame: bool,
 }
@@ -37,6 +37,8 @@ pub struct Frame {
     pub saved_registers: Option<u32>,
     /// Stands for the address of the saved registers where the code saves none. The code cannot come by it.
     pub nowhere: Id,
+    /// One local stands for all dynamic `alloca`s, since a later one may take the place of an earlier.
+    pub dynamic: Option<u32>,
     pub canary: Option<i64>,
     pub protector: Option<Protector>,
     /// Whether the source asks for the stack protector's secret itself.
@@ -71,6 +73,7 @@ impl Frame {
             promoted: FxHashMap::default(),
             saved_registers: None,
             nowhere: terms.atom(64),
+            dynamic: None,
             canary: None,
             protector: Protector::of(module, function).map_err(|error| Flaw::unknown(error.to_string()))?,
             source_reads_guard: false,
@@ -116,6 +119,7 @@ impl Frame {
             };
             frame.by_value.insert(inst, local);
         }
+        frame.dynamic = frame.floor.map(|_| frame.add(Local { extent: None, is_in_frame: true }));
         frame.source_reads_guard = instructions.iter().any(|&inst| reads_guard(module, function, inst));
         frame.add_canary(module, function, entry)?;
         frame.add_parameters(module, function, entry, terms);

@@ -15,8 +15,8 @@ use crate::terms::{Id, Terms, mask};
 /// The widths that values have in registers, the widest first.
 const WIDTHS: [u32; 7] = [128, 80, 64, 32, 16, 8, 1];
 
-/// How many of the source's values are tried as the base of what the machine holds.
-const MAX_ADDRESSES: usize = 32;
+/// How many of the source's values are tried as the base of another.
+const MAX_BASES: usize = 32;
 
 /// What one place holds in each arrival, and then before and after each turn of a loop.
 type Column = SmallVec<[Id; 4]>;
@@ -41,7 +41,7 @@ pub fn infer(terms: &mut Terms, arrivals: &[&Arrival], turns: &[[&Arrival; 2]]) 
         general: FxHashMap::default(),
         outlines: FxHashSet::default(),
         odd_widths: SmallVec::new(),
-        addresses: Vec::new(),
+        bases: Vec::new(),
     };
     let state = guess.state();
     Invariant { state, variables: first..terms.next_id() }
@@ -57,8 +57,8 @@ struct Guess<'g> {
     /// The hashes of those columns' samples, which rule out most look-ups before any term is made.
     outlines: FxHashSet<u64>,
     odd_widths: SmallVec<[u32; 2]>,
-    /// The columns that have a 64-bit variable of their own.
-    addresses: Vec<Column>,
+    /// The columns that have a variable of their own, of the width of an index or an address.
+    bases: Vec<Column>,
 }
 
 /// Where the machine keeps something.
@@ -81,7 +81,7 @@ impl Guess<'_> {
                     let views = views.get_or_insert_with(|| this.views(&machine));
                     this.split(column, views)
                 }
-                false => [column].into(),
+                false => this.narrowed(column, &machine),
             };
             varying.push((index, parts));
         };
@@ -229,6 +229,28 @@ impl Guess<'_> {
         views.collect()
     }
 
+    /// Cuts a value in two if the machine holds only its low bits, as it may where no more are used.
+    fn narrowed(&mut self, column: Column, machine: &[(Holder, Column)]) -> SmallVec<[Column; 1]> {
+        let (whole, mut widest) = (self.terms.width(column[0]), 0);
+        if whole > 8 && machine.iter().all(|(_, held)| *held != column) {
+            for (_, held) in machine {
+                let is_alike = |(&a, &b): (&Id, &Id)| self.terms.sample(a) as u8 == self.terms.sample(b) as u8;
+                if held.iter().zip(&column).all(is_alike) {
+                    let most = whole.min(self.terms.width(held[0]));
+                    let mut widths = [whole, 32, 16, 8].into_iter().filter(|&width| width <= most);
+                    let same = widths.find(|&width| self.part(held, 0, width) == self.part(&column, 0, width));
+                    widest = widest.max(same.unwrap_or(0));
+                }
+            }
+        }
+        match widest == 0 || widest == whole {
+            true => [column].into(),
+            false => {
+                [(0, widest), (widest, whole - widest)].into_iter().map(|it| self.part(&column, it.0, it.1)).collect()
+            }
+        }
+    }
+
     /// Cuts some bytes of the source into the parts that the machine holds, and what lies between them.
     fn split(&mut self, column: Column, views: &FxHashSet<u64>) -> SmallVec<[Column; 1]> {
         let (whole, mut parts, mut start, mut at) = (self.terms.width(column[0]), SmallVec::new(), 0, 0);
@@ -272,27 +294,16 @@ impl Guess<'_> {
         if self.is_steady(column) { Some(column[0]) } else { self.general.get(column).copied() }
     }
 
-    /// A column of addresses less the offset of its first, and that offset.
-    fn unshifted(&mut self, column: &Column) -> Option<(Column, Id)> {
-        (self.terms.width(column[0]) == 64).then_some(())?;
-        let offset = self.terms.split_offset(column[0]).1;
-        let offset = self.terms.constant(64, offset);
-        Some((column.iter().map(|&bits| self.terms.subtract(bits, offset)).collect(), offset))
-    }
-
     /// The term for a column that is one of the source plus a constant.
     fn shifted(&mut self, column: &Column) -> Option<Id> {
-        let steps = |this: &Self, column: &Column| -> SmallVec<[u64; 4]> {
-            let sample = |bits| this.terms.sample(bits) as u64;
-            column.iter().map(|&bits| sample(bits).wrapping_sub(sample(column[0]))).collect()
+        let is_alike = |base: &&Column| {
+            let gap = |row: usize| self.terms.sample(column[row]).wrapping_sub(self.terms.sample(base[row])) as u32;
+            self.terms.width(base[0]) == self.terms.width(column[0]) && (1..base.len()).all(|row| gap(row) == gap(0))
         };
-        let own = steps(self, column);
-        let is_alike =
-            |other: &&Column| self.terms.width(other[0]) == self.terms.width(column[0]) && steps(self, other) == own;
-        let other = self.addresses.iter().find(is_alike)?.clone();
-        let ((own, offset), (base, other_offset)) = (self.unshifted(column)?, self.unshifted(&other)?);
-        let distance = self.terms.subtract(offset, other_offset);
-        (own == base).then(|| self.terms.add(self.general[&other], distance))
+        let base = self.bases.iter().find(is_alike)?.clone();
+        let gaps: Column = column.iter().zip(&base).map(|(&own, &base)| self.terms.subtract(own, base)).collect();
+        let is_constant = self.terms.value(gaps[0]).is_some() && gaps.iter().all(|&gap| gap == gaps[0]);
+        is_constant.then(|| self.terms.add(self.general[&base], gaps[0]))
     }
 
     /// The term for a column of the source.
@@ -313,7 +324,7 @@ impl Guess<'_> {
                 self.terms.join(&[low, high])
             }
             None => {
-                self.addresses.extend((width == 64 && self.addresses.len() < MAX_ADDRESSES).then(|| column.clone()));
+                self.bases.extend((matches!(width, 32 | 64) && self.bases.len() < MAX_BASES).then(|| column.clone()));
                 self.terms.atom(width)
             }
         };
@@ -324,7 +335,12 @@ impl Guess<'_> {
 
     /// The term for a column of the machine, unless it says nothing of the source.
     fn related(&mut self, column: &Column) -> Option<Id> {
-        self.existing(column).or_else(|| self.shifted(column)).or_else(|| {
+        self.existing(column).or_else(|| {
+            if self.low_part(column, false).is_none()
+                && let Some(shifted) = self.shifted(column)
+            {
+                return Some(shifted);
+            }
             let (low, rest) = self.low_part(column, true)?;
             let high = self.related(&rest).unwrap_or_else(|| self.terms.atom(self.terms.width(rest[0])));
             Some(self.terms.join(&[low, high]))

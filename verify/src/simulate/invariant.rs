@@ -20,7 +20,7 @@ pub struct Arrival {
 /// A state that stands for all those that differ from it only in the values of its own variables.
 pub struct Invariant {
     pub state: Arrival,
-    /// The atoms among these terms are the variables. Each is a whole piece of the terms that have it, or has a constant added.
+    /// The atoms among these terms are the variables. Each is a whole piece of the terms that have it, give or take a constant.
     pub variables: Range<Id>,
 }
 
@@ -68,15 +68,11 @@ impl Check<'_> {
         if own < self.invariant.variables.start {
             return own == other;
         }
-        if let (base, offset @ 1..) = self.terms.split_offset(own)
-            && self.is_variable(base)
-        {
-            let offset = self.terms.constant(self.terms.width(own), offset);
-            let other = self.terms.subtract(other, offset);
-            return self.bits(base, other);
-        }
         let (pieces, mut low) = (self.terms.pieces(own), 0);
-        let variable = |piece| Some(self.terms.filler(piece).unwrap_or(piece)).filter(|&id| self.is_variable(id));
+        let variable = |piece| {
+            Some(self.terms.filler(piece).unwrap_or(self.terms.split_offset(piece).0))
+                .filter(|&id| self.is_variable(id))
+        };
         let kinds: SmallVec<[(Id, Option<Id>); 4]> = pieces.iter().map(|&piece| (piece, variable(piece))).collect();
         kinds.chunk_by(|a, b| a.1.is_none() && b.1.is_none()).all(|run| {
             let pieces: SmallVec<[Id; 4]> = run.iter().map(|kind| kind.0).collect();
@@ -84,7 +80,14 @@ impl Check<'_> {
             low += self.terms.width(own);
             let part = self.terms.extract(other, start, low - start);
             let Some(variable) = run[0].1 else { return own == part && self.has_no_variable(own) };
-            // The piece is the variable, or copies of it.
+            // The piece is the variable plus a constant, or copies of the variable.
+            let part = match self.terms.split_offset(own).1 {
+                0 => part,
+                offset => {
+                    let offset = self.terms.constant(low - start, offset);
+                    self.terms.subtract(part, offset)
+                }
+            };
             let value = self.terms.low(part, self.terms.width(variable));
             let at = self.bindings.partition_point(|binding| binding.0 < variable);
             if self.bindings.get(at).is_none_or(|binding| binding.0 != variable) {

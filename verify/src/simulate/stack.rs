@@ -10,7 +10,7 @@ use downright_ir::{Detail, Op, Value};
 
 use super::cells::Spot;
 use super::source::Demand;
-use super::state::{FrameUse, Scalar};
+use super::state::{FrameUse, Object, Scalar};
 use super::{Run, Step, fail};
 use crate::terms::{Effort, Id};
 
@@ -119,7 +119,8 @@ impl Run<'_> {
         let start = self.terms.offset(to, floor.outgoing.into());
         let is_padded = align.bytes() > 1 << self.entry.low_zeros;
         let address = if is_padded { super::frame::align_up(&mut self.terms, start, align) } else { start };
-        self.source.values.set(alloca, &[address.into()]);
+        let object = self.frame.dynamic.map_or(Object::Escaped, Object::Local);
+        self.source.values.set(alloca, &[Scalar { object, ..address.into() }]);
         self.state.lasting.frame_use = self.state.lasting.frame_use.max(FrameUse::InUse);
         self.state.is_exact = false;
         self.require_canary_set()?;

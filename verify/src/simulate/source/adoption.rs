@@ -2,6 +2,7 @@
 //! be the same unless the value is poison. What is built on it is then the same on both sides.
 
 use downright_ir::Type;
+use downright_isa::Reg;
 use smallvec::SmallVec;
 
 use super::{Poison, Scalars};
@@ -10,6 +11,9 @@ use crate::simulate::invariant::Arrival;
 use crate::simulate::state::Scalar;
 use crate::simulate::{Run, Step};
 use crate::terms::{Effort, Id, Node, mask};
+
+/// How many registers are tried for a value that seems to be in none.
+const MAX_UNLIKE: usize = 4;
 
 impl Run<'_> {
     /// Whether the machine has computed these bits.
@@ -91,17 +95,7 @@ impl Run<'_> {
         }
         // At the sample an exact division may be poison, and leave a remainder out.
         let slack = if value.poison != Poison::NEVER && width == 64 && sample > 1 << 32 { 64 } else { 0 };
-        let lasting = &self.state.lasting;
-        let held = lasting
-            .registers
-            .iter()
-            .map(|(_, bits)| bits)
-            .chain(lasting.slots.all().iter().map(|cell| cell.value.bits));
-        let mut candidates: SmallVec<[Id; 8]> = held
-            .filter(|&bits| {
-                self.terms.width(bits) >= width && (self.terms.sample(bits) & mask(width)).abs_diff(sample) <= slack
-            })
-            .collect();
+        let mut candidates: SmallVec<[Id; 8]> = self.held_like(value.bits, slack).collect();
         candidates.iter_mut().for_each(|candidate| *candidate = self.terms.low(*candidate, width));
         if candidates.contains(&value.bits) {
             return value;
@@ -110,7 +104,31 @@ impl Run<'_> {
         candidates
             .sort_unstable_by_key(|&candidate| (self.terms.sample(candidate) != sample, std::cmp::Reverse(candidate)));
         candidates.dedup();
-        self.adopt(value, candidates.into_iter().take(3))
+        let adopted = self.adopt(value, candidates.into_iter().take(3));
+        if adopted != value {
+            return adopted;
+        }
+        // The compiler may have worked the value out from the branches that lead here, which the sample need not take.
+        let is_own = |&(reg, bits): &(Reg, Id)| {
+            reg != self.stack_pointer && !self.entry.kept.iter().any(|kept| kept.1 == self.terms.pieces(bits)[0])
+        };
+        let mut held: SmallVec<[Id; 16]> = self.state.lasting.registers.iter().filter(is_own).map(|it| it.1).collect();
+        held.sort_unstable_by(|a, b| b.cmp(a));
+        held.truncate(if self.facts().is_empty() { 0 } else { MAX_UNLIKE });
+        let bits = held.into_iter().find_map(|bits| {
+            let bits = self.terms.low(bits, width);
+            self.is_refined(value, bits, Effort::Slight).then_some(bits)
+        });
+        Scalar { bits: bits.unwrap_or(value.bits), ..value }
+    }
+
+    /// What the registers and slots hold whose low bits are close to a term's at the sample.
+    fn held_like(&self, like: Id, slack: u128) -> impl Iterator<Item = Id> {
+        let (lasting, width, sample) = (&self.state.lasting, self.terms.width(like), self.terms.sample(like));
+        let registers = lasting.registers.iter().map(|(_, bits)| bits);
+        registers.chain(lasting.slots.all().iter().map(|cell| cell.value.bits)).filter(move |&bits| {
+            self.terms.width(bits) >= width && (self.terms.sample(bits) & mask(width)).abs_diff(sample) <= slack
+        })
     }
 
     /// Gives a value one term in all arrivals, where it took the machine's on only some paths.

@@ -201,7 +201,9 @@ impl Run<'_> {
                 self.assume_defined(op, ty, &bits)?;
                 let poison = self.poison_of(op, flags, ty, operands);
                 self.state.is_exact &= !op.effects().contains(Effects::CHOOSES);
-                Scalar { poison, ..self.meaning(op, flags, ty, &bits).into() }
+                let bits = self.meaning(op, flags, ty, &bits);
+                let shorter = self.hints.is_optimised.then(|| self.undo_division(op, operands)).flatten();
+                Scalar { poison, ..shorter.filter(|_| !self.is_output(bits)).unwrap_or(bits).into() }
             }
         };
         let is_trivial =

@@ -2,11 +2,13 @@
 
 use downright_ir::intrinsic;
 use downright_ir::{Attribute, Detail, MemoryUse, Op, Signature, Symbol, Value};
+use downright_isa::Location;
 use smallvec::SmallVec;
 
-use super::Demand;
+use super::{Demand, Poison};
 use crate::simulate::state::{Object, Scalar};
 use crate::simulate::{Run, Step};
+use crate::terms::mask;
 
 impl<'r> Run<'r> {
     /// The stem of the intrinsic that a call names.
@@ -38,26 +40,42 @@ impl<'r> Run<'r> {
             || match demand {
                 Demand::Nothing => false,
                 Demand::Call(callee) => {
-                    !self.is_plain_call(call) || self.scalar(self.function.args(call)[0])?.bits != callee
+                    !self.is_plain_call(call)
+                        || self.scalar(self.function.args(call)[0])?.bits != callee
+                        || self.is_sent_something_else(call)?
                 }
                 Demand::Access => !(self.is_plain_call(call) && self.copies_arguments(call)?),
                 _ => true,
             };
+        // Whether this is the call that the machine makes is only a guess.
+        self.state.is_exact &= demand == Demand::Nothing && !is_skipped;
         if is_skipped {
             let result = self.unknown_value(self.function[call].ty)?;
             self.source.values.set(call, &result);
-            self.state.is_exact = false;
         }
         Ok(is_skipped)
     }
 
+    /// Whether a register seems to hold another value than the call's argument.
+    fn is_sent_something_else(&mut self, call: Value) -> Step<bool> {
+        let crossing = self.crossing(call)?;
+        for (&argument, route) in self.function.args(call)[1..].iter().zip(&crossing.routes) {
+            if let ([field], &[scalar]) = (&route[..], &self.operand(argument)?[..])
+                && let Location::Reg(reg) = crossing.placement.arguments[field.piece].location
+                && scalar.poison == Poison::NEVER
+            {
+                let (sent, width) = (self.register(reg), self.terms.width(scalar.bits));
+                if field.low_in_piece == 0 && self.terms.sample(sent) & mask(width) != self.terms.sample(scalar.bits) {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
     fn copies_arguments(&mut self, call: Value) -> Step<bool> {
         let crossing = self.crossing(call)?;
-        Ok(crossing
-            .placement
-            .arguments
-            .iter()
-            .any(|piece| matches!(piece.location, downright_isa::Location::Copied { .. })))
+        Ok(crossing.placement.arguments.iter().any(|piece| matches!(piece.location, Location::Copied { .. })))
     }
 
     /// Each argument's scalars, with its position.
@@ -107,7 +125,7 @@ impl<'r> Run<'r> {
         }
         if attributes.contains(Attribute::RETURNS_TWICE) {
             self.state.lasting.known.retain(|_| false);
-        } else if memory.contains(MemoryUse::WRITES_OTHER) || is_assembly {
+        } else if memory.contains(MemoryUse::WRITES_OTHER) || is_assembly && memory.intersects(MemoryUse::WRITES) {
             self.forget_through(crate::terms::Id::FALSE.into(), None);
         }
         self.state.is_exact &= memory.contains(MemoryUse::WRITES_OTHER);

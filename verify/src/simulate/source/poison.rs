@@ -2,6 +2,7 @@
 //!
 //! Forgetting that a value may be poison is always sound: the source allows any bits in its place.
 
+use downright_ir::semantics::Primitive;
 use downright_ir::{Flags, Op, Type};
 use smallvec::SmallVec;
 
@@ -57,6 +58,31 @@ impl Run<'_> {
         let (ty, operands) = (Type::I1, operands.into_iter().map(|operand| (Type::I1, operand)).collect());
         self.source.poisons.0.push(Cause { op: Op::Select, flags: Flags::default(), ty, operands });
         Poison(self.source.poisons.0.len() as u32 - 1)
+    }
+
+    /// A product without the exact division that it undoes, as where the length of a slice becomes its size again.
+    pub(super) fn undo_division(&mut self, op: Op, operands: &[(Type, Scalar)]) -> Option<Id> {
+        let (Op::Mul | Op::Shl, &[(ty, quotient), (_, factor)]) = (op, operands) else { return None };
+        let cause = self.source.poisons.0.get(quotient.poison.0 as usize)?;
+        let (division, flags, &[(_, dividend), (_, divisor)]) = (cause.op, cause.flags, &cause.operands[..]) else {
+            return None;
+        };
+        let number = |op, amount: Scalar| {
+            let amount = self.terms.value(amount.bits).filter(|&amount| amount < 1 << (ty.bits().min(64) - 1))?;
+            match op {
+                Op::Shl | Op::LShr | Op::AShr => {
+                    (amount < ty.bits().into()).then(|| 1u128.checked_shl(amount as u32))?
+                }
+                _ => Some(amount),
+            }
+        };
+        (flags.contains(Flags::EXACT) && cause.ty == ty).then_some(())?;
+        let (factor, by) = (number(op, factor)?, number(division, divisor)?);
+        (factor.checked_rem(by)? == 0).then_some(())?;
+        // What is built on a quotient has its poison too.
+        let own = self.meaning(division, flags, ty, &[(ty, dividend.bits), (ty, divisor.bits)]);
+        let rest = self.terms.constant(ty.bits(), factor / by);
+        (own == quotient.bits).then(|| self.terms.apply(Primitive::Mul, ty.bits(), &[dividend.bits, rest]))
     }
 
     /// Adds some of what follows from a value's not being poison.
