@@ -7,7 +7,9 @@
 //! # Ok::<(), downright::Error>(())
 //! ```
 
+mod builder;
 mod jit;
+mod optimise;
 mod options;
 mod pipeline;
 mod rules;
@@ -16,11 +18,17 @@ mod triple;
 #[cfg(feature = "verify")]
 mod validation;
 
+pub use builder::{BodyBuilder, ModuleBuilder};
 pub use downright_backend::jit::LoadError;
+pub use downright_backend::{Stage, Timings};
+pub use downright_ir as ir;
 pub use downright_ir::Error;
+pub use downright_ir::build::Build;
 pub use downright_isa::Target;
 pub use downright_proofs::{Diagnostic, Ledger, RuleFile};
+pub use downright_rewrite::{Change, CostModel};
 pub use jit::{Export, Jit, JitError, JitOptions, Symbols};
+pub use optimise::{Form, OptimiseOptions, Optimised, optimise};
 pub use options::{Emit, Level, Options};
 pub use pipeline::compile;
 pub use rules::{Objection, Rejection, Rules, RulesError, Unproved};

@@ -1,8 +1,9 @@
 //! What to compile for, and how.
 
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 
-use crate::{Rules, Target};
+use crate::{CostModel, Rules, Target, Timings};
 
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -12,6 +13,10 @@ pub struct Options {
     pub level: Level,
     pub emit: Emit,
     pub rules: Rules,
+    /// For the optimiser.
+    pub costs: Option<CostModel>,
+    /// Is added to as the compiler works.
+    pub timings: Option<Arc<Timings>>,
     /// By default one for each processor. The output does not depend on it.
     pub threads: Option<NonZeroUsize>,
     /// Puts each function in a section of its own.

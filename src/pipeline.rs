@@ -1,18 +1,21 @@
 //! From the text of a module to its object.
 
-use downright_backend::{self as backend, Listing, ObjectOptions, Outline};
+use downright_backend::{self as backend, Listing, ObjectOptions, Outline, Stage, Stopwatch};
 use downright_ir::print::{self, Definition};
 use downright_ir::{Attribute, Error, Function, GlobalId, Source};
 use downright_proofs::RuleSet;
 use downright_proofs::certificate::Numbering;
-use downright_rewrite::{self as rewrite, Body, ExpandOptions};
+use downright_rewrite::{self as rewrite, Body, ExpandOptions, Guide};
 
 use crate::schedule::{Outcome, Schedule};
 use crate::{Emit, Level, Options, Target, triple};
 
 /// Compiles a module of LLVM IR, as text or bitcode. If it has several faults, the error is the one in the first function.
 pub fn compile(text: &[u8], options: &Options) -> Result<Vec<u8>, Error> {
-    compile_source(&mut open(text)?, options)
+    let mut watch = Stopwatch::start(options.timings.as_deref());
+    let mut source = open(text)?;
+    watch.lap(Stage::Read);
+    compile_source(&mut source, options)
 }
 
 pub(crate) fn compile_source(source: &mut Source, options: &Options) -> Result<Vec<u8>, Error> {
@@ -34,10 +37,14 @@ fn emit(source: &mut Source, options: &Options) -> Result<Vec<u8>, Error> {
         Emit::Obj => {
             let Outcome { functions, unused } =
                 compiler.each_function(|function, options| backend::compile(module, function, options))?;
+            let mut watch = Stopwatch::start(options.timings.as_deref());
             let Options { function_sections, data_sections, certify, .. } = *options;
             let rules = &options.rules.for_certificate();
             let options = ObjectOptions { function_sections, data_sections, certify, rules };
-            source.without(&unused, |module| backend::write_object(module, target, functions, &options))?
+            let object =
+                source.without(&unused, |module| backend::write_object(module, target, functions, &options))?;
+            watch.lap(Stage::Write);
+            object
         }
         Emit::Ir => {
             let bodies = compiler.each_function(|function, _| Ok((function.id, Definition::new(module, &function))))?;
@@ -66,6 +73,10 @@ struct Compiler<'c, 't> {
 }
 
 impl Compiler<'_, '_> {
+    fn guide(&self) -> Guide<'_> {
+        Guide { costs: self.options.costs.as_ref(), ..self.rules.into() }
+    }
+
     fn read(&self, id: GlobalId) -> Result<Body, Error> {
         let module = self.source.module();
         let mut function = self.source.body(id)?;
@@ -78,6 +89,7 @@ impl Compiler<'_, '_> {
     fn lower(&self, body: Body, optimise: bool) -> Result<(Function, Option<Outline>), Error> {
         let (module, isa, rules) = (self.source.module(), self.target.isa(), self.rules);
         let Body { mut function, numbering } = body;
+        let mut watch = Stopwatch::start(self.options.timings.as_deref());
         downright_isa::define_resume(module, &mut function);
         let mut outline = numbering.tables.map(|tables| Outline::of(&function, *tables));
         let choices = rewrite::expand(module, &mut function, ExpandOptions { target: self.target, optimise })?;
@@ -85,11 +97,15 @@ impl Compiler<'_, '_> {
             choices.padded.into_iter().for_each(|(alloca, slot)| outline.padded(alloca, slot));
             choices.answers.into_iter().for_each(|(call, value)| outline.answered(call, value));
         }
+        watch.lap(Stage::Expand);
         rewrite::legalise(module, &mut function, rules, isa)?;
         if optimise {
-            rewrite::optimise(module, &mut function, rules);
+            watch.lap(Stage::Legalise);
+            rewrite::optimise(module, &mut function, self.guide());
+            watch.lap(Stage::Optimise);
             rewrite::legalise(module, &mut function, rules, isa)?;
         }
+        watch.lap(Stage::Legalise);
         Ok((function, outline))
     }
 
@@ -100,14 +116,26 @@ impl Compiler<'_, '_> {
     ) -> Result<Outcome<T>, Error> {
         let Self { source, target, rules, options } = *self;
         let (module, optimises) = (source.module(), options.level == Level::O2);
+        let timings = options.timings.as_deref();
         let finish = |body: Body| {
             let attributes = module.function_attributes(&module.globals[body.function.id]);
             let optimise = optimises && !attributes.has(Attribute::OPTNONE);
             let (function, outline) = self.lower(body, optimise)?;
             let named = rewrite::named_by(module, &function);
-            Ok((finish(function, &backend::Options { target, rules, optimise, source: outline.as_ref() })?, named))
+            Ok((
+                finish(function, &backend::Options { target, rules, optimise, source: outline.as_ref(), timings })?,
+                named,
+            ))
         };
-        let schedule = Schedule { source, rules, optimises, keeps_locations: true, threads: options.threads };
+        let schedule = Schedule {
+            source,
+            guide: self.guide(),
+            optimises,
+            inlines: true,
+            timings,
+            keeps_locations: true,
+            threads: options.threads,
+        };
         schedule.run(|id| self.read(id), finish)
     }
 }

@@ -5,9 +5,9 @@
 
 use std::num::NonZeroUsize;
 
+use downright_backend::{self as backend, Stopwatch, Timings};
 use downright_ir::{Error, GlobalId, Source};
-use downright_proofs::RuleSet;
-use downright_rewrite::{Body, CallGraph, Inlinable, Inliner, Needs, Prepared};
+use downright_rewrite::{Body, CallGraph, Guide, Inlinable, Inliner, Needs, Prepared};
 use rayon::prelude::*;
 
 /// Below this many bytes of function bodies, starting threads takes longer than they save.
@@ -16,12 +16,15 @@ const STACK_BYTES: usize = 8 << 20;
 
 pub(crate) struct Schedule<'s, 't> {
     pub source: &'s Source<'t>,
-    pub rules: &'s RuleSet,
+    pub guide: Guide<'s>,
     /// Otherwise only `alwaysinline` functions are inlined or left out.
     pub optimises: bool,
+    /// Otherwise not even those are inlined.
+    pub inlines: bool,
     /// See [`Inliner::keeps_locations`].
     pub keeps_locations: bool,
     pub threads: Option<NonZeroUsize>,
+    pub timings: Option<&'s Timings>,
 }
 
 /// What became of a function, and the functions that it [names](downright_rewrite::named_by).
@@ -52,14 +55,30 @@ impl Schedule<'_, '_> {
     ) -> Result<Outcome<T>, Error> {
         let (source, module) = (self.source, self.source.module());
         let (graph, workers) = (CallGraph::new(source, self.optimises), self.workers()?);
-        let inliner = Inliner { module, graph: &graph, rules: self.rules, keeps_locations: self.keeps_locations };
+        let inliner = Inliner { module, graph: &graph, guide: self.guide, keeps_locations: self.keeps_locations };
         let is_emitted = |id: GlobalId| module.globals[id].is_emitted() && module.globals[id].signature().is_some();
 
         let mut stages: Stages<T> = module.globals.keys().map(|_| Stage::Unread).collect();
         for wave in &graph.waves {
-            let callees = |id| if let Stage::Inlinable(callee) = &stages[id] { Some(&**callee) } else { None };
+            let callees = |id| {
+                if let Stage::Inlinable(callee) = &stages[id]
+                    && self.inlines
+                {
+                    Some(&**callee)
+                } else {
+                    None
+                }
+            };
             let wave: Vec<_> = wave.iter().copied().filter(|&id| is_emitted(id) || graph.is_candidate(id)).collect();
-            let done = workers.map(wave, |id| match read(id).map(|body| inliner.prepare(body, callees)) {
+            let prepare = |id| {
+                let mut watch = Stopwatch::start(self.timings);
+                let body = read(id)?;
+                watch.lap(backend::Stage::Read);
+                let prepared = inliner.prepare(body, callees);
+                watch.lap(backend::Stage::Inline);
+                Ok(prepared)
+            };
+            let done = workers.map(wave, |id| match prepare(id) {
                 Ok(Prepared::Inlinable(callee)) => (id, Stage::Inlinable(Box::new(callee))),
                 _ if !is_emitted(id) => (id, Stage::Unread),
                 Ok(Prepared::Called(body)) => (id, Stage::Finished(finish(body))),

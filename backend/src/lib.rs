@@ -19,6 +19,7 @@ mod polish;
 mod prepare;
 mod select;
 mod target;
+mod timings;
 mod traits;
 mod x86_64;
 
@@ -30,3 +31,4 @@ use downright_isa::{Hardening, Signing};
 pub use hints::Outline;
 pub use object::{ObjectOptions, write_object};
 pub use pipeline::{Listing, Options, compile, list};
+pub use timings::{Stage, Stopwatch, Timings};

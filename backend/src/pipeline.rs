@@ -8,7 +8,7 @@ use crate::emit::{Emitter, Names};
 use crate::frame::{self, FrameLayout};
 use crate::hints::{Outline, Pending};
 use crate::linear::{self, Linear};
-use crate::{Emitted, Exceptions, allocate, polish, prepare, select, target};
+use crate::{Emitted, Exceptions, Stage, Stopwatch, Timings, allocate, polish, prepare, select, target};
 
 #[derive(Clone, Copy)]
 pub struct Options<'r> {
@@ -18,6 +18,7 @@ pub struct Options<'r> {
     pub optimise: bool,
     /// The function as it was, if it is to be certified.
     pub source: Option<&'r Outline>,
+    pub timings: Option<&'r Timings>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,10 +50,13 @@ fn run(
     let small = attributes.has(Attribute::OPTSIZE | Attribute::MINSIZE);
     let hardening = crate::hardening::of(module, function.id, options.target)?;
 
+    let mut watch = Stopwatch::start(options.timings);
     let prepared = prepare::prepare(module, &mut function, options)?;
     let mut mir = select::select(module, &function, &prepared, options)?;
+    watch.lap(Stage::Select);
     let mut frame = frame::plan(&mir, &prepared, attributes, hardening);
     frame.saved = allocate::allocate(&mut mir, options.target, frame.frame_pointer, options.optimise);
+    watch.lap(Stage::Allocate);
     let layout = FrameLayout::new(frame, &mir, isa.registers(), sequences, module.globals[function.id].line)?;
     if options.optimise {
         polish::polish(&mut mir, &layout, options.target);
@@ -74,5 +78,6 @@ fn run(
     };
     let hints = options.source.map(|source| Pending::new(source, &mir, &linear, &layout, options.optimise));
     let (compiled, assembly) = emitter.emit(exceptions, hints, !small, listing == Some(Listing::Assembly))?;
+    watch.lap(Stage::Emit);
     Ok((compiled, shown.or(assembly)))
 }

@@ -30,6 +30,9 @@ pub struct Module {
     /// The entries of `!llvm.module.flags` whose value is an integer or a string.
     pub flags: Vec<ModuleFlag>,
     pub metadata: Metadata,
+    /// Whether it is to be printed for LLVM. Passes may then not take an `undef` to be the same at each use, nor move
+    /// bytes as integers, both of which machine code can.
+    pub goes_back_to_llvm: bool,
     attribute_sets: Interner<AttributeSet>,
     names: Interner<String>,
 }
@@ -50,6 +53,7 @@ impl Default for Module {
             assembly: Vec::new(),
             flags: Vec::new(),
             metadata: Metadata::default(),
+            goes_back_to_llvm: false,
             attribute_sets,
             names: Interner::default(),
         }

@@ -181,6 +181,22 @@ impl Rule {
         self.forms().map(|form| u32::from(form.cost)).sum()
     }
 
+    /// Whether the right side depends on a variable in more than one way.
+    pub fn repeats(&self, variable: VariableId) -> bool {
+        let Replacement::Ir(trees) = &self.replacement else { return false };
+        let mut counts = Vec::<u8>::new();
+        for tree in trees {
+            let mut count = 0u8;
+            tree.visit(&mut |part| match *part {
+                Tree::Variable(id) if id == variable => count = count.saturating_add(1),
+                Tree::Shared(index) => count = count.saturating_add(counts[usize::from(index)]),
+                _ => {}
+            });
+            counts.push(count);
+        }
+        counts.last() > Some(&1)
+    }
+
     /// The type of the value that the pattern matches.
     pub fn ty(&self) -> Type {
         match &self.pattern {

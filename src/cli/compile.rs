@@ -2,8 +2,9 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
-use downright::{Emit, Level, Options, Target};
+use downright::{Emit, Level, Options, Stage, Target, Timings};
 
 use super::rules::RuleFiles;
 #[cfg(feature = "verify")]
@@ -49,6 +50,9 @@ pub struct Arguments {
     /// Optimise without the rewrite rules
     #[arg(long)]
     no_rewrites: bool,
+    /// Show how long each stage took, on standard error
+    #[arg(long)]
+    timings: bool,
 }
 
 pub fn target(triple: &str) -> Result<Target, &'static str> {
@@ -74,9 +78,14 @@ pub fn run(arguments: &Arguments) -> Result<Status, Failure> {
     }
 
     options.rules = arguments.rules.load()?;
+    options.timings = arguments.timings.then(Default::default);
     let text = files::read(&arguments.input)?;
+    let start = Instant::now();
     let output =
         downright::compile(&text, &options).map_err(|error| Failure::in_ir(&arguments.input, &text, &error))?;
+    if let Some(timings) = &options.timings {
+        anstream::eprint!("{}", table(timings, start.elapsed()));
+    }
     #[cfg(feature = "verify")]
     if arguments.validate {
         let source = Input { path: &arguments.input, bytes: &text };
@@ -87,4 +96,15 @@ pub fn run(arguments: &Arguments) -> Result<Status, Failure> {
     }
     files::write(&arguments.output, &output)?;
     Ok(Status::Done)
+}
+
+/// Stages are summed over threads, so together they may take longer than the whole.
+fn table(timings: &Timings, elapsed: Duration) -> String {
+    let total: Duration = Stage::ALL.map(|stage| timings.of(stage)).iter().sum();
+    let row = |name: &str, time: Duration| format!("{name:10}{:9.2} ms", time.as_secs_f64() * 1e3);
+    let stage = |stage| {
+        let (name, time) = (format!("{stage:?}").to_lowercase(), timings.of(stage));
+        format!("{} {:4.0}%\n", row(&name, time), 100.0 * time.div_duration_f64(total))
+    };
+    format!("{}{}\n{}\n", Stage::ALL.map(stage).concat(), row("stages", total), row("elapsed", elapsed))
 }

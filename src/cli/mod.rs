@@ -3,6 +3,7 @@
 mod compile;
 mod failure;
 mod files;
+mod opt;
 mod rules;
 mod run;
 #[cfg(feature = "verify")]
@@ -21,6 +22,7 @@ use failure::Failure;
 #[command(name = "downright", version)]
 enum Command {
     Compile(compile::Arguments),
+    Opt(opt::Arguments),
     Run(run::Arguments),
     #[cfg(feature = "verify")]
     Validate(validate::Arguments),
@@ -42,6 +44,7 @@ enum Status {
 pub fn main() -> ExitCode {
     let outcome: Result<Status, Failure> = match Command::parse() {
         Command::Compile(arguments) => compile::run(&arguments),
+        Command::Opt(arguments) => opt::run(&arguments),
         Command::Run(arguments) => run::run(&arguments),
         #[cfg(feature = "verify")]
         Command::Validate(arguments) => validate::run(&arguments),

@@ -15,10 +15,12 @@ mod attributes;
 mod body;
 mod constant;
 mod global;
+mod graph;
 mod instruction;
 
 use std::collections::BTreeMap;
 
+pub use self::graph::graph;
 use crate::spelling::{Identifier, Quoted};
 use crate::{Function, GlobalId, GlobalKind, Module};
 
@@ -54,11 +56,20 @@ impl Definition {
 
 /// A whole module, with bodies from elsewhere. `body` is asked for each defined function in turn, and one that it does
 /// not supply is printed as a declaration.
-pub fn module_with(module: &Module, mut body: impl FnMut(GlobalId) -> Option<Definition>) -> String {
+pub fn module_with(module: &Module, body: impl FnMut(GlobalId) -> Option<Definition>) -> String {
+    module_of(module, |_| true, body)
+}
+
+/// The same with only some of the globals. Nothing may name the others.
+pub fn module_of(
+    module: &Module,
+    keeps: impl Fn(GlobalId) -> bool,
+    mut body: impl FnMut(GlobalId) -> Option<Definition>,
+) -> String {
     let mut out = String::new();
     preamble(&mut out, module);
     let mut declarations = BTreeMap::new();
-    for (id, global) in module.globals.iter() {
+    for (id, global) in module.globals.iter().filter(|&(id, _)| keeps(id)) {
         let is_defined = matches!(global.kind, GlobalKind::Function { defined: true, .. });
         match is_defined.then(|| body(id)).flatten() {
             Some(definition) => {

@@ -64,6 +64,11 @@ impl<Id: Copy> Match<'_, Id> {
     pub fn build<B: Builder<Id = Id>>(&self, builder: &mut B) -> Id {
         self.rule.build(builder, &self.quantities, &|_, variable| self.bound(variable))
     }
+
+    /// The same with something else for each variable.
+    pub fn build_from<B: Builder>(&self, builder: &mut B, variable: &dyn Fn(&mut B, VariableId) -> B::Id) -> B::Id {
+        self.rule.build(builder, &self.quantities, variable)
+    }
 }
 
 impl Rule {

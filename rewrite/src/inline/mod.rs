@@ -5,12 +5,11 @@ mod graph;
 mod splice;
 
 use downright_ir::{Attribute, Function, GlobalId, Module, inlining};
-use downright_proofs::RuleSet;
 use downright_proofs::certificate::Numbering;
 
 use self::cost::Summary;
 pub use self::graph::{CallGraph, Needs, named_by};
-use crate::optimise;
+use crate::{Guide, optimise};
 
 /// A function, and what its parts stand for in the source.
 #[derive(Clone, Debug)]
@@ -37,7 +36,7 @@ pub enum Prepared {
 pub struct Inliner<'a> {
     pub module: &'a Module,
     pub graph: &'a CallGraph,
-    pub rules: &'a RuleSet,
+    pub guide: Guide<'a>,
     /// Whether inlined code keeps its own `!dbg` locations, which suits line tables, or takes that of the call, which
     /// keeps the IR valid.
     pub keeps_locations: bool,
@@ -60,7 +59,7 @@ impl Inliner<'_> {
             optimise::prune(&mut body.function);
         }
         if optimises && (!chosen.is_empty() || had_locals && is_candidate) {
-            optimise::before_expansion(module, &mut body.function, self.rules);
+            optimise::before_expansion(module, &mut body.function, self.guide);
         }
         match is_candidate.then(|| Summary::of(self, &body)).flatten() {
             Some(summary) => Prepared::Inlinable(Inlinable { body, summary }),

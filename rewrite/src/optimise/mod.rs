@@ -2,14 +2,15 @@
 
 mod dead;
 mod flow;
+pub mod guide;
 mod promote;
 mod simplify;
 
 use downright_ir::cfg::Cfg;
 use downright_ir::{Function, Module, Op, inlining};
-use downright_proofs::RuleSet;
 
 pub(crate) use self::flow::prune;
+use self::guide::Guide;
 use self::simplify::Context;
 
 /// How many times values are simplified, if each time decides more branches or frees more locals.
@@ -29,26 +30,26 @@ fn promote_all(module: &Module, function: &mut Function, cfg: &Cfg) -> bool {
 }
 
 /// Optimises a function. Values of types that no rule speaks of stay as they are, unless they are dead.
-pub fn optimise(module: &Module, function: &mut Function, rules: &RuleSet) {
-    run(module, function, rules, Context::Final);
+pub fn optimise<'g>(module: &Module, function: &mut Function, guide: impl Into<Guide<'g>>) {
+    run(module, function, guide.into(), Context::Final);
 }
 
 /// Optimises a function that may yet be inlined, and whose `alloca`s have yet to be given their forms.
-pub(crate) fn before_expansion(module: &Module, function: &mut Function, rules: &RuleSet) {
+pub(crate) fn before_expansion(module: &Module, function: &mut Function, guide: Guide) {
     // One that runs more than once, or has no constant size, must not come to look like one that has a slot.
     let is_dynamic = |block, inst| function[inst].op == Op::Alloca && !inlining::is_fixed_alloca(function, block, inst);
     if !function.blocks.iter().any(|(block, data)| data.insts.iter().any(|&inst| is_dynamic(block, inst))) {
-        run(module, function, rules, Context::Early);
+        run(module, function, guide, Context::Early);
     }
 }
 
-fn run(module: &Module, function: &mut Function, rules: &RuleSet, context: Context) {
+fn run(module: &Module, function: &mut Function, guide: Guide, context: Context) {
     let mut cfg = flow::prune(function);
     promote_all(module, function, &cfg);
     for _ in 0..ROUNDS {
         dead::remove(module, function);
         cfg = flow::tidy(module, function, cfg);
-        simplify::run(module, function, &cfg, rules, context);
+        simplify::run(module, function, &cfg, guide, context);
         let is_decided = flow::decide_branches(function);
         if is_decided {
             cfg = flow::prune(function);

@@ -1,5 +1,6 @@
 //! Promotes locals to SSA values.
 
+mod exact;
 mod joins;
 mod slices;
 mod split;
@@ -24,7 +25,10 @@ struct Variables {
 
 /// Every block that is not empty must be reachable, or use no local. Returns whether it promoted any.
 pub fn locals(module: &Module, function: &mut Function, cfg: &Cfg) -> bool {
-    let Some(locals) = slices::Locals::find(module, function, cfg) else { return false };
+    let Some(mut locals) = slices::Locals::find(module, function, cfg) else { return false };
+    if module.goes_back_to_llvm && !exact::restrict(module, function, &mut locals) {
+        return false;
+    }
     let variables = split::into_variables(module, function, cfg, &locals);
     ssa::construct(function, cfg, &variables);
     true

@@ -8,6 +8,8 @@ use downright_ir::{Block, Effects, Flags, Op, Type, Value};
 use egg::{Analysis, DidMerge, EGraph, Id, Language};
 use smallvec::SmallVec;
 
+use crate::CostModel;
+
 pub type Graph<'a> = EGraph<Term, Scopes<'a>>;
 
 /// Whether the e-graph looks into values of this type.
@@ -139,7 +141,7 @@ pub struct Facts {
 }
 
 /// The analysis that gives the [`Facts`].
-pub struct Scopes<'a>(pub &'a Cfg);
+pub struct Scopes<'a>(pub &'a Cfg, pub Option<&'a CostModel>);
 
 impl Analysis<Term> for Scopes<'_> {
     type Data = Facts;
@@ -171,7 +173,8 @@ impl Analysis<Term> for Scopes<'_> {
                     let ty = operand.best.ty();
                     integers.extend(ty.is_int().then_some((ty.bits(), operand.known)));
                 }
-                facts.cost += operation.cost();
+                let own = graph.analysis.1.and_then(|model| model.of(operation.op, operation.ty));
+                facts.cost += own.unwrap_or_else(|| operation.cost());
                 if operation.ty.is_int() && integers.len() == operation.args().len() {
                     facts.known = KnownBits::of(operation.op, operation.ty.bits(), &integers);
                 }

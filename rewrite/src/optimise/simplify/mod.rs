@@ -5,18 +5,20 @@
 //! what one step finds the next can use.
 
 mod alias;
+mod explain;
 mod graph;
 mod memory;
 mod place;
 mod rules;
+mod undef;
 
 use downright_ir::cfg::{Cfg, Dominators};
 use downright_ir::{Block, Detail, EntityRef, Function, Module, Op, Substitution, Symbol, Value};
-use downright_proofs::RuleSet;
 use egg::Id;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use crate::Guide;
 use alias::{Aliases, View};
 use graph::{Instance, Operation, Term, is_modelled};
 use memory::Memory;
@@ -54,13 +56,18 @@ struct Walk<'a> {
 }
 
 /// Leaves the instructions that nothing uses any more.
-pub fn run(module: &Module, function: &mut Function, cfg: &Cfg, rules: &RuleSet, context: Context) {
+pub fn run(module: &Module, function: &mut Function, cfg: &Cfg, guide: Guide, context: Context) {
     let mut sources = vec![Source { class: None, scope: Block::ENTRY, uses: 0 }; function.value_count()];
     function.insts().flat_map(|inst| function.args(inst)).for_each(|arg| sources[arg.index()].uses += 1);
     let dominators = Dominators::new(function, cfg);
     let mut walk = Walk {
         module,
-        rewriter: Rewriter::new(rules, cfg, function.value_count()),
+        rewriter: Rewriter::new(
+            guide,
+            cfg,
+            function.value_count(),
+            module.goes_back_to_llvm.then(|| undef::settled(module, function)),
+        ),
         placer: Placer::new(function, cfg, &dominators),
         memory: Memory::new(module, function, cfg, &dominators, Aliases::new(module, function, cfg, context)),
         function,
@@ -69,6 +76,9 @@ pub fn run(module: &Module, function: &mut Function, cfg: &Cfg, rules: &RuleSet,
         substitution: Substitution::default(),
     };
     dominators.preorder().iter().for_each(|&block| walk.visit(block));
+    if let (Some(journal), Some(trail)) = (guide.journal, walk.rewriter.trail.take()) {
+        journal.write(walk.function.id, trail.changes, || explain::draw(module, walk.function, &walk.rewriter.graph));
+    }
     walk.function.substitute(&walk.substitution);
 }
 
@@ -98,6 +108,9 @@ impl Walk<'_> {
         let args: SmallVec<[Id; 3]> =
             (0..self.function.args(inst).len()).map(|index| self.class(self.function.args(inst)[index])).collect();
         let mut class = self.rewriter.simplify(Operation::new(node.op, node.flags, node.ty, &args));
+        if let Some(trail) = &mut self.rewriter.trail {
+            trail.close(self.module, self.function, inst);
+        }
         let Instance { value, block } = self.placer.place(&mut self.rewriter.graph, self.function, class, inst);
         // What may trap or choose is opaque from here on, so nothing can compute it again somewhere else.
         if !self.rewriter.graph[class].data.effects.is_empty() {

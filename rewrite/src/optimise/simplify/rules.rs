@@ -5,14 +5,17 @@
 
 use std::ops::ControlFlow;
 
+use cranelift_entity::EntitySet;
 use downright_ir::cfg::Cfg;
 use downright_ir::semantics::fold;
-use downright_ir::{Access, Block, Flags, Op, Type};
+use downright_ir::{Access, Block, Flags, Op, Type, Value};
 use downright_proofs::{Builder, Kind, Match, OpSet, Replacement, RuleSet, Subject, Table, Tree, View};
 use egg::{Id, Language};
 use smallvec::SmallVec;
 
+use super::explain::Trail;
 use super::graph::{Facts, Graph, Operation, Scopes, Term};
+use crate::Guide;
 
 /// How deep rules may fire on what rules have made.
 const MAX_DEPTH: u32 = 8;
@@ -21,12 +24,17 @@ const MAX_CHOICES: usize = 6;
 /// Rules stop when the e-graph has this many nodes for each value of the source, and a few more.
 const NODES_PER_VALUE: usize = 8;
 const SPARE_NODES: usize = 256;
+/// How far down a term is searched for `undef`.
+const SETTLED_LEVELS: u32 = 4;
 
 pub struct Rewriter<'a> {
     pub graph: Graph<'a>,
     /// The block of the operation being rewritten.
     pub block: Block,
+    pub trail: Option<Trail<'a>>,
     rules: &'a RuleSet,
+    /// If the IR goes back to LLVM, the values that are no `undef`.
+    settled: Option<EntitySet<Value>>,
     max_nodes: usize,
     depth: u32,
     /// Whether the right side being built is still just what its rule says, not a refinement of that.
@@ -34,9 +42,18 @@ pub struct Rewriter<'a> {
 }
 
 impl<'a> Rewriter<'a> {
-    pub fn new(rules: &'a RuleSet, cfg: &'a Cfg, values: usize) -> Self {
+    pub fn new(guide: Guide<'a>, cfg: &'a Cfg, values: usize, settled: Option<EntitySet<Value>>) -> Self {
         let max_nodes = SPARE_NODES + NODES_PER_VALUE * values;
-        Self { graph: Graph::new(Scopes(cfg)), block: Block::ENTRY, rules, max_nodes, depth: 0, is_verbatim: true }
+        Self {
+            graph: Graph::new(Scopes(cfg, guide.costs)),
+            block: Block::ENTRY,
+            trail: guide.journal.map(|_| Trail::default()),
+            rules: guide.rules,
+            settled,
+            max_nodes,
+            depth: 0,
+            is_verbatim: true,
+        }
     }
 
     /// Adds an operation, and returns the best class that refines it.
@@ -47,6 +64,9 @@ impl<'a> Rewriter<'a> {
         let refined = facts.refined.unwrap_or(class);
         let refined = if facts.refined.replace(refined).is_some() { refined } else { self.refine(class, operation) };
         self.is_verbatim &= self.graph.find(refined) == self.graph.find(class);
+        if let Some(Trail { current, known, .. }) = &mut self.trail {
+            current.extend(known.get(&operation).into_iter().flatten());
+        }
         refined
     }
 
@@ -60,7 +80,10 @@ impl<'a> Rewriter<'a> {
 
     fn refine(&mut self, class: Id, operation: Operation) -> Id {
         let refined = match self.evaluate(class, operation) {
-            Some(bits) => self.graph.add(Term::Constant(operation.ty, bits)),
+            Some(bits) => {
+                self.note(operation, "fold", Vec::new());
+                self.graph.add(Term::Constant(operation.ty, bits))
+            }
             None if self.depth < MAX_DEPTH && self.graph.nodes().len() < self.max_nodes => {
                 self.rewrite(class, operation)
             }
@@ -70,6 +93,33 @@ impl<'a> Rewriter<'a> {
             self.graph[class].data.refined = Some(refined);
         }
         refined
+    }
+
+    /// Records the rule that has given an operation its best form so far, and those that fired on what it made.
+    fn note(&mut self, operation: Operation, rule: &'a str, further: Vec<&'a str>) {
+        if let Some(trail) = &mut self.trail {
+            trail.known.insert(operation, [vec![rule], further].concat());
+        }
+    }
+
+    /// Whether a class is the same at each use, as a rule's proof takes it to be.
+    fn is_settled(&self, class: Id, levels: u32) -> bool {
+        let Some(settled) = &self.settled else { return true };
+        match &self.facts(class).best {
+            Term::Constant(..) | Term::Operation(Operation { op: Op::Freeze, .. }) => true,
+            Term::Opaque(_, value, _) => settled.contains(*value),
+            Term::Operation(operation) => {
+                levels > 0 && operation.args().iter().all(|&arg| self.is_settled(arg, levels - 1))
+            }
+        }
+    }
+
+    /// Builds a right side, and freezes what may be `undef` before it is used twice.
+    fn build(&mut self, found: &Match<Id>) -> Id {
+        found.build_from(self, &|this, variable| match found.bound(variable) {
+            class if this.is_settled(class, SETTLED_LEVELS) || !found.rule.repeats(variable) => class,
+            class => this.simplify(Operation::new(Op::Freeze, Flags::empty(), this.ty(class), &[class])),
+        })
     }
 
     /// A constant that refines the operation.
@@ -87,7 +137,7 @@ impl<'a> Rewriter<'a> {
     }
 
     /// Builds the right side of each match, and returns the cheapest. An equivalent must be no dearer than the
-    /// operation itself, while a one-way rule is taken at its word that it improves things.
+    /// operation itself, while a one-way rule is taken at its word that it improves things, unless a user says the costs.
     fn rewrite(&mut self, class: Id, operation: Operation) -> Id {
         let mut matches = Vec::new();
         let _ = self.rules.for_each_match(Table::Rewrite, self, class, &self.view_of(operation), |found| {
@@ -102,14 +152,18 @@ impl<'a> Rewriter<'a> {
         self.depth += 1;
         for found in &matches {
             self.is_verbatim = true;
-            let result = found.build(self);
+            let mark = self.trail.as_ref().map_or(0, |trail| trail.current.len());
+            let result = self.build(found);
+            let further = self.trail.as_mut().map(|trail| trail.current.split_off(mark)).unwrap_or_default();
             let (cost, is_equivalence) =
                 (self.facts(result).cost, found.rule.kind == Kind::Rewrite { equivalence: true });
             if is_equivalence && self.is_verbatim && self.can_merge(class, operation, found, result) {
                 self.graph.union(result, class);
             }
-            if (!is_equivalence || cost <= own_cost) && best.is_none_or(|(least, _)| cost < least) {
+            let is_trusted = !is_equivalence && self.graph.analysis.1.is_none();
+            if (is_trusted || cost <= own_cost) && best.is_none_or(|(least, _)| cost < least) {
                 best = Some((cost, result));
+                self.note(operation, &found.rule.name, further);
             }
         }
         self.depth -= 1;
@@ -133,6 +187,8 @@ impl<'a> Rewriter<'a> {
             && left.data.scope == right.data.scope
             && matches!(trees.last(), Some(Tree::Operation(_)))
             && left.len() + right.len() <= MAX_CHOICES
+            // The left side may use twice what the right uses once, and would be offered in its place.
+            && self.is_settled(class, SETTLED_LEVELS)
     }
 
     /// Counts uses that a class gains or loses. One that comes to life or dies passes that on, for a few levels.

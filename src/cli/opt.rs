@@ -1,0 +1,56 @@
+//! `downright opt`.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use downright::{Change, Form, OptimiseOptions};
+
+use super::rules::RuleFiles;
+use super::{Failure, Status, files};
+
+/// Optimise LLVM IR, and write IR
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// LLVM's text IR, or - for standard input
+    #[arg(value_name = "IN.ll")]
+    input: PathBuf,
+    /// Where to write, or - for standard output
+    #[arg(short, long, value_name = "OUT.ll")]
+    output: PathBuf,
+    #[command(flatten)]
+    rules: RuleFiles,
+    /// What to write
+    #[arg(long, value_name = "KIND", value_enum, default_value_t)]
+    emit: Form,
+    /// Name the rules that changed each value, on standard error
+    #[arg(long)]
+    explain: bool,
+    /// Inline nothing
+    #[arg(long)]
+    no_inlining: bool,
+    /// The number of threads [default: one for each processor]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+pub fn run(arguments: &Arguments) -> Result<Status, Failure> {
+    let mut options = OptimiseOptions::default();
+    options.rules = arguments.rules.load()?;
+    options.form = arguments.emit;
+    options.explain = arguments.explain;
+    options.no_inlining = arguments.no_inlining;
+    options.threads = arguments.jobs;
+
+    let text = files::read(&arguments.input)?;
+    let optimised =
+        downright::optimise(&text, &options).map_err(|error| Failure::in_ir(&arguments.input, &text, &error))?;
+    if arguments.explain {
+        let line = |Change { function, line, value, rules }: &Change| {
+            let value = value.as_ref().map(|name| format!("%{name} ")).unwrap_or_default();
+            format!("{}:{line}: {value}in @{function}: {}\n", files::name(&arguments.input), rules.join(", "))
+        };
+        anstream::eprint!("{}", String::from_iter(optimised.changes.iter().map(line)));
+    }
+    files::write(&arguments.output, optimised.text.as_bytes())?;
+    Ok(Status::Done)
+}
