@@ -1,6 +1,6 @@
 //! What `--certify` adds to an object.
 
-use downright::{Level, Options, Target, ValidateOptions, Verdict};
+use downright::{Level, Options, Target, Verdict};
 use downright_proofs::certificate::{Certificate, Cut, Hint, SECTION, Unreadable};
 use object::{Object, ObjectSection, ObjectSymbol, RelocationTarget, SectionKind};
 
@@ -179,18 +179,17 @@ fn bad_bytes_are_refused() {
 }
 
 #[test]
-fn damage_never_panics_the_validator() {
+fn damage_never_panics_the_validator_or_refutes_right_code() {
     let mut random = fastrand::Rng::with_seed(1);
-    // A loop that has lost its cut takes the checker's whole budget, so only functions with no loop are checked.
-    let mut options = ValidateOptions::default();
-    options.functions = ["locals", "variadic", "answers", "runtime"].map(String::from).into();
     for (target, level) in configurations() {
         let object = compile(HINTS, target, level, true);
         let mut reports = 0;
         for _ in 0..50 {
             let mut damaged = object.clone();
             damaged[random.usize(certificate(&object))] ^= 1 << random.u8(..8);
-            reports += u32::from(downright::validate(HINTS.as_bytes(), &damaged, &options).is_ok());
+            let Ok(report) = downright::validate(HINTS.as_bytes(), &damaged, &Default::default()) else { continue };
+            assert_ne!(report.verdict(), Verdict::Refuted, "{report:#?}");
+            reports += 1;
         }
         assert!(reports > 25, "most damage must reach the checker");
     }

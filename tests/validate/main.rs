@@ -6,6 +6,7 @@ mod assembly;
 mod bitcode;
 mod certificate;
 mod command_line;
+mod faults;
 mod frames;
 mod globals;
 mod user;

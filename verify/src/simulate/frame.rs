@@ -274,7 +274,12 @@ impl Run<'_> {
 
     pub(super) fn lose_below(&mut self, offset: i64) {
         let (lasting, base) = (&mut self.state.lasting, self.entry.base);
-        lasting.slots.retain(|cell| cell.spot.offset >= offset || cell.spot.base != base);
+        let is_kept = |cell: &Cell| cell.spot.offset >= offset || cell.spot.base != base;
+        // A second return would look for them.
+        if lasting.may_return_again && !lasting.slots.all().iter().all(is_kept) {
+            lasting.frame_use = FrameUse::Released;
+        }
+        lasting.slots.retain(is_kept);
         lasting.protection.has_canary &= self.frame.canary.is_some_and(|canary| canary >= offset);
         if lasting.frame_use == FrameUse::InUse && offset > self.frame.lowest {
             lasting.frame_use = FrameUse::Released;

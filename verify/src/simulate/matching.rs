@@ -8,7 +8,7 @@ use downright_isa::MemoryAccess;
 use smallvec::SmallVec;
 
 use super::cells::{Cell, Spot};
-use super::source::Demand;
+use super::source::{Demand, Poison};
 use super::state::{Scalar, Touch};
 use super::{Run, Step, fail};
 use crate::terms::{Effort, Id};
@@ -102,15 +102,20 @@ impl Run<'_> {
             let write = self.state.writes[index];
             let expected = Scalar { bits: write.spot.cut(&mut self.terms, write.value.bits, part), ..write.value };
             let stored = whole.cut(&mut self.terms, bits, part);
-            self.require_equal(expected, stored, || "the value stored".into())?;
-            if expected.bits != stored {
+            let outcome = self.require_equal(expected, stored, || "the value stored".into());
+            // Nothing waited for a write of poison, so later reads may have seen what memory had before it.
+            let is_unforeseen = self.judge_store(write, part, outcome)? || expected.poison == Poison::ALWAYS;
+            if is_unforeseen {
+                self.forget_through(write.pointer, Some(part.base));
+                self.state.lasting.known.forget(&mut self.terms, part);
+            } else if expected.bits != stored {
                 self.adopt_stored(write, part, expected, stored);
             }
-            self.outdate_reads(write, part, expected.bits != stored);
+            self.outdate_reads(write, part, is_unforeseen || expected.bits != stored);
         }
         self.close_reads_before(self.state.writes[cover[0].0]);
         // Earlier writes must not be made again, over this one.
-        let time = self.state.writes[cover[0].0].time;
+        let time = cover.iter().fold(0, |latest, &(index, _)| self.state.writes[index].time.max(latest));
         self.state.writes.retain(|write| write.time >= time || write.is_owed());
         if self.state.writes.iter().all(|write| write.time != time || !write.is_owed()) {
             self.state.reads.retain(|read| !read.is_copied || read.time + 1 != time);
@@ -236,6 +241,9 @@ impl Run<'_> {
                 let is_whole = cover.len() == 1 && part == touch.spot;
                 if touch.time != first.time || share(&touch, part) & touch.done != 0 {
                     return fail("the code merges or repeats a volatile access");
+                }
+                if matches!(touch.spot.bytes, 2 | 4 | 8) && part != touch.spot {
+                    return fail("the code splits a volatile or atomic access");
                 }
                 if order.ordering != Ordering::NotAtomic && !(is_whole && is_strong_enough(direction, order, access)) {
                     return fail("the code's access is not as atomic as the source's");

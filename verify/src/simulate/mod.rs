@@ -39,7 +39,7 @@ use crate::Flaw;
 use crate::assembly::Assembly;
 use crate::elf::{BlockAddresses, FunctionCode, Image};
 pub use crate::terms::Prover;
-use crate::terms::{Id, Tape, Terms};
+use crate::terms::{Id, Inquiry, Tape, Terms};
 use state::{Scalar, State};
 
 pub struct Context<'c> {
@@ -54,9 +54,16 @@ pub struct Context<'c> {
 /// `function` is the source, with its intrinsics defined.
 pub fn check(context: &Context, function: &Function, hints: &[Hint]) -> Result<(), Flaw> {
     let (code, tape) = (context.image.function(function.id)?, Tape::default());
-    let mut run = Run::new(context, function, &code, hints, &tape)?;
-    let outcome = run.induct(hints);
-    outcome.map_err(|flaw| run.search().unwrap_or(flaw))
+    let proof = Run::new(context, function, &code, hints, &tape).and_then(|mut run| {
+        run.induct(hints)?;
+        context.image.check_linking(&code, &run)
+    });
+    proof.map_err(|flaw| {
+        // Right code would seem wrong beside a local at the wrong place, so the search keeps all locals to the source.
+        let places = |hint: &&Hint| matches!(hint, Hint::Local { .. } | Hint::SavedRegisters { .. });
+        let hints: Vec<Hint> = hints.iter().filter(|hint| !places(hint)).cloned().collect();
+        Run::new(context, function, &code, &hints, &tape).ok().and_then(|mut run| run.search()).unwrap_or(flaw)
+    })
 }
 
 /// Why a path goes no further as it is.
@@ -68,6 +75,7 @@ enum Stop {
     Failed(Box<Failure>),
 }
 
+#[derive(Clone)]
 struct Failure {
     flaw: Flaw,
     /// What the source has and what the machine has, if the two would certainly behave otherwise where these differ.
@@ -92,7 +100,7 @@ struct Run<'r> {
     module: &'r Module,
     image: &'r Image<'r>,
     rules: &'r RuleSet,
-    prover: &'r Prover,
+    prover: Inquiry<'r>,
     target: Target,
     isa: &'static dyn Isa,
     features: downright_isa::Features,
@@ -167,7 +175,7 @@ impl<'r> Run<'r> {
             module,
             image,
             rules,
-            prover,
+            prover: Inquiry::new(prover, instructions.len() + code.bytes.len()),
             target,
             features: downright_isa::Features::of(attributes),
             isa: target.isa(),

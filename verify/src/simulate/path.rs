@@ -15,6 +15,9 @@ const MAX_SPLITS: u8 = 12;
 /// How deep the `and`s and `or`s of a condition are looked into.
 pub const MAX_CONNECTIVES: u8 = 6;
 
+/// How often a path may go back to one instruction. Each split starts the instruction again.
+const MAX_RETURNS: usize = MAX_SPLITS as usize + 4;
+
 pub enum Assumption {
     Holds([Id; 2]),
     /// The values of the term on which the next `switch` depends.
@@ -174,10 +177,22 @@ impl Run<'_> {
         Ok(())
     }
 
+    /// Fails once the machine is plainly in a loop, since a proof would have come to a cut by then.
+    pub(super) fn note_return_to(&mut self, offset: u32) -> Step {
+        let returns = &mut self.state.returns;
+        returns.push(offset);
+        if self.paths.search.is_some() {
+            return if returns.len() > super::search::MAX_TURNS { Err(Stop::Excused) } else { Ok(()) };
+        }
+        if returns.iter().filter(|&&earlier| earlier == offset).count() > MAX_RETURNS {
+            return fail("the code has a loop that the certificate does not cut");
+        }
+        Ok(())
+    }
+
     /// Lets a failure pass if the source is about to be undefined, or no run comes this way.
     fn excuse(&mut self, mut failure: Box<Failure>) -> Result<(), Box<Failure>> {
-        failure.flaw.line = failure.flaw.line.or(Some(self.line()));
-        failure.flaw.instructions = self.recent_instructions();
+        self.locate(&mut failure.flaw);
         if self.fuel > 0 && self.is_doomed() {
             return Ok(());
         }
@@ -186,6 +201,14 @@ impl Run<'_> {
         }
         failure.flaw.is_refutation = false;
         if self.fuel > 0 && self.is_impossible() { Ok(()) } else { Err(failure) }
+    }
+
+    /// Says where both sides are, unless the flaw arose earlier.
+    pub(super) fn locate(&mut self, flaw: &mut Flaw) {
+        flaw.line = flaw.line.or(Some(self.line()));
+        if flaw.instructions.is_empty() {
+            flaw.instructions = self.recent_instructions();
+        }
     }
 
     /// Whether one of the latest facts contradicts the others.
@@ -227,8 +250,9 @@ impl Run<'_> {
         if self.is_refined(value, bits, Effort::Full) {
             return Ok(());
         }
-        let shown = [("source", value.bits), ("machine", bits)].map(|(side, id)| (side.into(), self.terms.show(id, 6)));
-        let flaw = Flaw { values: shown.into(), ..Flaw::unknown(format!("{} may differ", what())) };
+        let sides = [("source", value.bits), ("machine", bits)].into_iter();
+        let values = sides.map(|(side, id)| Some((side.into(), self.spelled(id)?))).collect::<Option<_>>();
+        let flaw = Flaw { values: values.unwrap_or_default(), ..Flaw::unknown(format!("{} may differ", what())) };
         Err(Stop::Failed(Box::new(Failure { flaw, difference: Some((value, bits)) })))
     }
 
@@ -245,6 +269,7 @@ impl Run<'_> {
             return fail("the code does not make an access that the source makes");
         }
         self.state.writes.clear();
+        self.expose_wrong_store()?;
         self.require_no_fault()
     }
 

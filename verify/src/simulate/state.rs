@@ -184,6 +184,8 @@ pub struct State {
     pub faults: SmallVec<[Id; 2]>,
     /// The offsets of the latest instructions, the last one last.
     pub recent: [Option<u32>; 6],
+    /// The offsets that the machine has gone back to since the last cut.
+    pub returns: SmallVec<[u32; 4]>,
 
     /// The source's next instruction.
     pub block: Block,
@@ -205,6 +207,8 @@ pub struct State {
     pub is_exact: bool,
     /// In a search, what the source has touched since its last call.
     pub touched: Vec<Spot>,
+    /// In a search, bytes that may have the wrong value. Nothing has seen them yet, so they may still be put right.
+    pub(super) wrong_store: Option<(Spot, Box<super::Failure>)>,
 }
 
 impl Default for State {
@@ -218,6 +222,7 @@ impl Default for State {
             x87: Vec::new(),
             faults: SmallVec::new(),
             recent: [None; _],
+            returns: SmallVec::new(),
             block: Block::ENTRY,
             next: 0,
             is_at_start: true,
@@ -229,6 +234,7 @@ impl Default for State {
             splits: 0,
             is_exact: false,
             touched: Vec::new(),
+            wrong_store: None,
         }
     }
 }

@@ -62,6 +62,14 @@ impl Run<'_> {
         Some(Place { base: self.symbols.base(base)?, offset: offset as i64 })
     }
 
+    /// A term as a user knows it, if it is a number or the address of a global symbol.
+    pub(super) fn spelled(&self, id: Id) -> Option<String> {
+        match self.terms.value(id) {
+            Some(value) => Some(format!("{value:#x}")),
+            None => Some(format!("@{}", downright_ir::print::escaped(self.image.name_of(self.place(id)?)?))),
+        }
+    }
+
     /// The address of a byte of this function's code.
     pub(super) fn code_address(&mut self, offset: u32) -> Id {
         self.address(Place { offset: self.code.start.offset + i64::from(offset), ..self.code.start })

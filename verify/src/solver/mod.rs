@@ -67,7 +67,9 @@ fn decide(formula: &Formula, most: u32) -> Answer {
     for &step in plan::steps(formula) {
         match step {
             // Just to set up a last resort takes longer than a small budget.
-            Step::Try(_, plan::LARGE) | Step::Split if most < plan::SMALL => {}
+            Step::Try(_, plan::LARGE) if most < plan::SMALL => {}
+            // There may be hundreds of cases, each with cases of its own.
+            Step::Split if most < plan::LARGE => {}
             Step::Try(theory, budget) => match Query::new(formula, theory).solve(budget.min(most)) {
                 Answer::Unknown => {}
                 answer => return answer,

@@ -20,7 +20,7 @@ use downright_ir::semantics::{Concrete, Domain, Primitive, Term};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-pub use prover::{Effort, Prover};
+pub use prover::{Effort, Inquiry, Prover};
 pub use tape::Tape;
 
 use crate::symbolic::commutes;
@@ -264,23 +264,6 @@ impl Terms {
         let new = self.apply(primitive, self.width(id), &operands);
         replaced.insert(id, new);
         Some(new)
-    }
-
-    /// The term for a reader, down to a depth.
-    pub fn show(&self, id: Id, depth: u32) -> String {
-        match self.node(id) {
-            Node::Constant(_) => format!("{:#x}", self.value(id).unwrap_or_default()),
-            Node::Apply(primitive, _) if depth > 0 => {
-                let operands: Vec<String> = self.operands(id).map(|operand| self.show(operand, depth - 1)).collect();
-                let name = match primitive {
-                    Primitive::Extract { low } => format!("from{low}"),
-                    _ => format!("{primitive:?}").to_lowercase(),
-                };
-                format!("{name}.{}({})", self.width(id), operands.join(", "))
-            }
-            Node::Apply(..) => format!("t{}", id.0),
-            Node::Atom => format!("u{}", id.0),
-        }
     }
 }
 

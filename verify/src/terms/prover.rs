@@ -1,9 +1,11 @@
 //! Proves terms equal where their normal forms are not.
 
+use std::cell::{Cell, RefCell};
+use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{OnceLock, RwLock};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::query::{Extent, Query, Reach};
 use super::{Id, Node, Terms};
@@ -35,11 +37,20 @@ const PREMISE_LEVELS: u32 = 18;
 const BUDGET: u32 = 4_000_000;
 const SLIGHT_BUDGET: u32 = 150_000;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Outcome {
+    Holds,
+    /// Trying values showed it to be false.
+    Fails,
+    /// Z3 was asked in vain.
+    Resists,
+}
+
 /// The solver, and all its answers so far. Z3 is loaded when it is first needed.
 #[derive(Default)]
 pub struct Prover {
     /// By the budget too, since a verdict must not depend on which function asked first.
-    answers: RwLock<FxHashMap<(Query, u32), bool>>,
+    answers: RwLock<FxHashMap<(Query, u32), Outcome>>,
     calls: AtomicUsize,
     failure: OnceLock<NoZ3>,
 }
@@ -63,6 +74,51 @@ impl Prover {
         Z3::load().map_err(|failure| self.failure.set(failure)).ok()
     }
 
+    fn outcome(&self, query: (Query, u32)) -> Outcome {
+        if let Some(&known) = self.answers.read().expect("no holder of the lock panics").get(&query) {
+            return known;
+        }
+        let formula = query.0.counterexample();
+        let outcome = match formula.is_false() {
+            true => Outcome::Holds,
+            false if find_model(&formula).is_some() => Outcome::Fails,
+            false if self.solver().is_some_and(|z3| z3.is_impossible(&formula, query.1)) => Outcome::Holds,
+            false => Outcome::Resists,
+        };
+        self.answers.write().expect("no holder of the lock panics").insert(query, outcome);
+        outcome
+    }
+}
+
+/// One proof's use of the solver. Wrong code leads to many queries that fail, so only so many steps may go on those.
+/// An answer costs the same whether or not it is known already, since another function may have asked first.
+pub struct Inquiry<'p> {
+    prover: &'p Prover,
+    allowance: Cell<u64>,
+    /// The hashes of the queries that have been paid for.
+    charged: RefCell<FxHashSet<u64>>,
+}
+
+impl<'p> Inquiry<'p> {
+    /// `size` is that of the function, in instructions and bytes.
+    pub fn new(prover: &'p Prover, size: usize) -> Self {
+        Self { prover, allowance: Cell::new(5 * u64::from(BUDGET) + 3000 * size as u64), charged: RefCell::default() }
+    }
+
+    /// Leaves the allowance of the least function.
+    pub fn restrict(&mut self) {
+        *self = Self::new(self.prover, 0);
+    }
+
+    /// From then on only what is plain is shown to be equal.
+    pub fn is_spent(&self) -> bool {
+        self.allowance.get() == 0
+    }
+
+    fn charge(&self, budget: u32) {
+        self.allowance.update(|left| left.saturating_sub(budget.into()));
+    }
+
     /// Whether two terms are shown to be equal wherever the premises hold.
     pub fn equal(&self, terms: &Terms, a: Id, b: Id, premises: &[Id], effort: Effort) -> bool {
         let reaches = if effort == Effort::Full { &REACHES[..] } else { &REACHES[..3] };
@@ -83,14 +139,15 @@ impl Prover {
     }
 
     fn holds(&self, query: (Query, u32)) -> bool {
-        if let Some(&known) = self.answers.read().expect("no holder of the lock panics").get(&query) {
-            return known;
+        if self.is_spent() {
+            return false;
         }
-        let formula = query.0.counterexample();
-        let holds = formula.is_false()
-            || find_model(&formula).is_none() && self.solver().is_some_and(|z3| z3.is_impossible(&formula, query.1));
-        self.answers.write().expect("no holder of the lock panics").insert(query, holds);
-        holds
+        let (hash, budget) = (FxBuildHasher.hash_one(&query), query.1);
+        let outcome = self.prover.outcome(query);
+        if outcome == Outcome::Resists && self.charged.borrow_mut().insert(hash) {
+            self.charge(budget);
+        }
+        outcome == Outcome::Holds
     }
 
     /// Values of the atoms at which two terms differ and the premises hold.
@@ -101,9 +158,12 @@ impl Prover {
             return None;
         }
         let formula = query.counterexample();
-        let model = find_model(&formula).or_else(|| match self.solver()?.satisfy_within(&formula, BUDGET) {
-            Answer::Model(model) => Some(model),
-            _ => None,
+        let model = find_model(&formula).or_else(|| {
+            self.charge(BUDGET);
+            match self.prover.solver()?.satisfy_within(&formula, BUDGET) {
+                Answer::Model(model) => Some(model),
+                _ => None,
+            }
         })?;
         let value = |(variable, atom): (u32, Id)| {
             let zeros = terms.entry(atom).low_zeros;

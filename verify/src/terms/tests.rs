@@ -5,7 +5,7 @@ use fastrand::Rng;
 use quickcheck::{Gen, QuickCheck};
 use rustc_hash::FxHashMap;
 
-use super::{Effort, Id, Prover, Tape, Terms, mask};
+use super::{Effort, Id, Inquiry, Prover, Tape, Terms, mask};
 use crate::solver::edgy;
 
 const WIDTHS: [u32; 9] = [1, 3, 8, 16, 32, 32, 64, 64, 128];
@@ -98,7 +98,8 @@ fn normal_forms_keep_their_values() {
 
 #[test]
 fn the_prover_needs_its_premises() {
-    let (mut terms, prover) = (Terms::default(), Prover::new());
+    let (mut terms, shared) = (Terms::default(), Prover::new());
+    let prover = Inquiry::new(&shared, 0);
     let x = terms.atom(32);
     let (next, greatest) = (terms.offset(x, 1), terms.constant(32, mask(31)));
     let (after, before) = (terms.sign_extend(next, 64), terms.sign_extend(x, 64));

@@ -6,7 +6,7 @@ mod lemmas;
 mod report;
 
 use std::num::NonZeroUsize;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use downright_ir::{self as ir, Function, GlobalId, Module, Source, print};
 use downright_isa::Target;
@@ -165,7 +165,14 @@ impl Validator<'_, '_> {
 
     fn global(&self, id: GlobalId) -> Finding {
         let _culprit = NamedOnPanic(&self.context.module.globals[id].name);
-        self.finding(id, self.context.image.check_global(id, self.context.block_addresses))
+        let rests_on_hint = AtomicBool::new(false);
+        let block_address = |function, block| {
+            rests_on_hint.store(true, Ordering::Relaxed);
+            (self.context.block_addresses)(function, block)
+        };
+        let outcome = self.context.image.check_global(id, &block_address);
+        let is_certain = !rests_on_hint.into_inner();
+        self.finding(id, outcome.map_err(|flaw| Flaw { is_refutation: flaw.is_refutation && is_certain, ..flaw }))
     }
 
     fn finding(&self, id: GlobalId, outcome: Result<(), Flaw>) -> Finding {

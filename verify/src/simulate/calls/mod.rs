@@ -161,6 +161,7 @@ impl Run<'_> {
 
     /// Follows a call or a tail call of the machine.
     pub(in crate::simulate) fn call(&mut self, callee: Id, site: Site) -> Step<Flow> {
+        self.note_callee(callee);
         if self.hints.runtime_calls.contains(&site.end) {
             return self.call_runtime(callee, site);
         }
@@ -301,7 +302,7 @@ impl Run<'_> {
                 self.function[call].op == Op::Invoke
                     || !is_marked && self.state.lasting.frame_use != FrameUse::Untouched
             });
-            if may_use_locals || bytes > self.entry.placement.used.stack_bytes {
+            if may_use_locals || self.state.lasting.may_return_again || bytes > self.entry.placement.used.stack_bytes {
                 return fail("the code jumps to a callee that may need the frame");
             }
             self.require_frame_gone()?;

@@ -116,6 +116,7 @@ impl Run<'_> {
     /// Whether all that follows the next instruction, a call, is to return its result.
     fn returns_result_of(&mut self, call: Value) -> bool {
         let (state, changes) = (self.state.clone(), self.source.values.changes());
+        let facts = self.all_facts().len();
         let mut returns = || -> Step<bool> {
             let result = self.unknown_value(self.function[call].ty)?;
             self.finish_call(call, &result)?;
@@ -123,6 +124,9 @@ impl Run<'_> {
             let returned = self.function.args(ret).first().map(|&value| self.operand(value)).transpose()?;
             Ok(self.function[ret].op == Op::Ret
                 && self.state.writes.len() == state.writes.len()
+                && !self.has_open_order()
+                // The call may not return, so nothing follows from what comes after it.
+                && self.all_facts().len() == facts
                 && returned.is_none_or(|returned| returned == result))
         };
         let returns = matches!(returns(), Ok(true));

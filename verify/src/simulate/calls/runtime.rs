@@ -102,6 +102,9 @@ impl Run<'_> {
         let slots = bytes.map(|bytes| Spot::at(&mut self.terms, to, bytes)).filter(|&spot| self.is_slot(spot));
         if let (Some(spot), Transfer::Copy, false) = (slots, kind, site.is_tail) {
             // A `byval` argument.
+            if spot.offset < self.stack_offset()? {
+                return fail("the code has `memcpy` write below the stack pointer");
+            }
             for chunk in spot.chunks() {
                 let address = self.terms.offset(from, chunk.offset - spot.offset);
                 let bits = self.load(address, chunk.bytes, MemoryAccess::default())?;

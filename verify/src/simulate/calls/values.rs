@@ -55,7 +55,12 @@ impl Run<'_> {
                 self.field_bits(Field { width: field.width.min(width - field.low), ..field }, pieces, stack)
             });
             let parts: SmallVec<[Id; 2]> = own.collect::<Step<_>>()?;
-            Ok(self.terms.join(&parts).into())
+            let bits = self.terms.join(&parts);
+            if let (&[field], Some(_)) = (fields, &self.paths.search) {
+                let sent = self.field_bits(field, pieces, stack)?;
+                self.note_extended(field, bits, sent)?;
+            }
+            Ok(bits.into())
         };
         route.chunk_by(|a, b| a.scalar == b.scalar).map(scalar).collect()
     }
@@ -76,6 +81,7 @@ impl Run<'_> {
                 for (at, copied) in self.read_bulk(scalar, size, Access::default(), false)? {
                     let slot = self.frame_spot(stack + i64::from(offset) + at, self.terms.width(copied.bits) / 8);
                     let bits = self.read_slot(slot)?;
+                    self.escape(copied.object);
                     self.require_equal(copied, bits, what)?;
                 }
                 continue;

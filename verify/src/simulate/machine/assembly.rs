@@ -37,6 +37,10 @@ impl<'s> Sites<'s> {
         self.calls.contains(&call)
     }
 
+    pub fn covers(&self, offset: u32) -> bool {
+        self.list[..self.list.partition_point(|site| site.0 <= offset)].last().is_some_and(|site| offset < site.2.end)
+    }
+
     fn at(&self, offset: u32) -> &[(u32, Value, &'s Site)] {
         let later = &self.list[self.list.partition_point(|site| site.0 < offset)..];
         &later[..later.partition_point(|site| site.0 == offset)]

@@ -29,7 +29,7 @@ use super::state::{Scalar, State};
 use super::symbols::Given;
 use super::{Run, Step, Stop, fail};
 use crate::Flaw;
-use crate::elf::{FunctionCode, Place, UnwindRow};
+use crate::elf::{Executed, FunctionCode, Place, UnwindRow};
 use crate::terms::{Effort, Id, Tape};
 
 /// An instruction, and where the next one starts.
@@ -65,6 +65,16 @@ impl<'m> Machine<'m> {
         }
         let row = code.unwind_row(end)?.map(Rc::new);
         Ok(self.rows.entry(end).or_insert(row).clone())
+    }
+}
+
+impl Executed for Run<'_> {
+    fn end_of(&self, start: u32) -> Option<u32> {
+        Some(self.machine.decoded.get(start as usize)?.as_ref()?.end)
+    }
+
+    fn is_assembly(&self, offset: u32) -> bool {
+        self.sites.covers(offset)
     }
 }
 
@@ -228,6 +238,9 @@ impl<'r> Run<'r> {
             return self.ret(true);
         }
         self.spend()?;
+        if self.state.recent.last().copied().flatten().is_some_and(|last| last >= offset) {
+            self.note_return_to(offset)?;
+        }
         if self.state.recent.last() != Some(&Some(offset)) {
             self.state.recent[0] = Some(offset);
             self.state.recent.rotate_left(1);

@@ -263,6 +263,10 @@ impl Run<'_> {
     }
 
     fn thread_step(&mut self, step: Thread, to: Reg, from: Option<Operand>, place: Place, end: u32) -> Step<Flow> {
+        // Linkers turn the load into an instruction that keeps the rest of its own result.
+        if step == Thread::LoadDistance && from != Some(Operand::Reg(to)) {
+            return fail("the steps towards a thread-local do not fit together");
+        }
         let from = if let Some(Operand::Reg(reg)) = from { Some(self.register(reg)) } else { None };
         let bits = match (step, from) {
             (Thread::Dynamic, _) => return self.thread_sequence(to, place, end),

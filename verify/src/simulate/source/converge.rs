@@ -30,12 +30,13 @@ impl Run<'_> {
     pub(super) fn converge(&mut self, sides: &[(Id, Block)], demand: Demand) -> Step<bool> {
         let Some(join) = self.meeting(sides).filter(|_| self.source.nesting < MAX_NESTING) else { return Ok(false) };
         let (before, changes, facts) = (self.state.clone(), self.source.values.changes(), self.all_facts().len());
-        let mut ends = Vec::new();
+        let (mut ends, mut defined) = (Vec::new(), Vec::new());
         for &(condition, block) in sides {
             self.source.nesting += 1;
             let outcome = self.run_side(condition, block, join);
             self.source.nesting -= 1;
             let state = std::mem::replace(&mut self.state, before.clone());
+            defined.extend(self.source.values.changed_since(changes));
             self.source.values.undo(changes);
             self.forget_facts_after(facts);
             // What the machine is loading may be what each side reads.
@@ -64,6 +65,8 @@ impl Run<'_> {
         self.state.lasting.escaped.extend(&merged.state.lasting.escaped);
         self.state.lasting.frame_use = self.state.lasting.frame_use.max(merged.state.lasting.frame_use);
         self.state.is_exact = false;
+        // If the other sides are undefined, what one defines may yet be used. It is not what an earlier turn had.
+        defined.into_iter().for_each(|value| self.source.values.forget(value));
         let phis = self.function.phis(join).iter();
         phis.zip(&merged.phis).for_each(|(&phi, scalars)| self.source.values.set(phi, scalars));
         self.move_to(join, self.function.phis(join).len());

@@ -50,6 +50,10 @@ impl<'r> Run<'r> {
         // Whether this is the call that the machine makes is only a guess.
         self.state.is_exact &= demand == Demand::Nothing && !is_skipped;
         if is_skipped {
+            // The result may point where an argument does.
+            if self.source.is_used[call] {
+                self.arguments(call)?.into_iter().for_each(|(_, scalar)| self.escape(scalar.object));
+            }
             let result = self.unknown_value(self.function[call].ty)?;
             self.source.values.set(call, &result);
         }

@@ -29,6 +29,7 @@ impl Run<'_> {
         if pointer.poison == Poison::ALWAYS {
             return Err(Stop::Excused);
         }
+        self.note_not_poison(pointer)?;
         let Object::Local(local) = pointer.object else { return Ok(spot) };
         let Some((start, size)) = self.frame.locals[local as usize].extent else { return Ok(spot) };
         let start = Spot::at(&mut self.terms, start, 0);
@@ -151,7 +152,7 @@ impl Run<'_> {
     }
 
     /// Forgets what a write through a pointer may change. With `base`, the caller sees to the bytes at that base.
-    pub(super) fn forget_through(&mut self, pointer: Scalar, base: Option<crate::terms::Id>) {
+    pub(in crate::simulate) fn forget_through(&mut self, pointer: Scalar, base: Option<crate::terms::Id>) {
         let lasting = &mut self.state.lasting;
         let oldest = if lasting.known.all().len() < MAX_KNOWN { MAX_AGE } else { 1 };
         // The machine must not be given what a read saw, once the source would read something else.
@@ -171,6 +172,10 @@ impl Run<'_> {
             if self.is_promoted(spot) {
                 if !access.is_plain() {
                     return fail("a volatile or atomic local has been promoted");
+                }
+                // It may have been read through a pointer that is not plainly to it.
+                if !matches!(pointer.object, Object::Local(local) if !self.state.lasting.escaped.contains(local)) {
+                    self.forget_through(pointer, None);
                 }
                 self.state.lasting.promoted.write(&mut self.terms, Cell { is_bulk, ..Cell::new(spot, value) });
                 continue;

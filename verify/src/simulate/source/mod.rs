@@ -243,6 +243,7 @@ impl Run<'_> {
 
     fn branch_way(&mut self, condition: Value, demand: Demand) -> Step<Way> {
         let (condition, successors) = (self.scalar(condition)?, &self.function.blocks[self.state.block].successors);
+        self.note_not_poison(condition)?;
         if let Some(holds) = self.decided(condition.bits) {
             return Ok(Way::To(successors[usize::from(!holds)]));
         }

@@ -35,7 +35,9 @@ impl Run<'_> {
 
     /// Where a `switch` goes, unless the machine may be yet to look in a table.
     pub(super) fn switch(&mut self, inst: Value, demand: Demand) -> Step<Way> {
-        let (function, selector) = (self.function, self.scalar(self.function.args(inst)[0])?.bits);
+        let (function, selector) = (self.function, self.scalar(self.function.args(inst)[0])?);
+        self.note_not_poison(selector)?;
+        let selector = selector.bits;
         if self.terms.width(selector) > 128 {
             return fail("a `switch` on more than 128 bits is not modelled");
         }

@@ -56,6 +56,16 @@ impl Values {
         self.changes.len()
     }
 
+    /// The values that have been set since there were so many changes.
+    pub fn changed_since(&self, changes: usize) -> impl Iterator<Item = Value> + '_ {
+        self.changes[changes..].iter().map(|change| change.0)
+    }
+
+    pub fn forget(&mut self, value: Value) {
+        self.set(value, &[]);
+        self.definitions[value.index()].round = 0;
+    }
+
     pub fn undo(&mut self, changes: usize) {
         for (value, old) in self.changes.drain(changes..).rev() {
             self.scalars.truncate(std::mem::replace(&mut self.definitions[value.index()], old).start as usize);
@@ -167,6 +177,7 @@ impl Run<'_> {
             Symbol::Global(id) => (self.image.address_of(id), Object::Variable(id)),
             Symbol::Runtime(name) => (self.image.address_of_name(self.module.name(name).as_bytes()), Object::Escaped),
             Symbol::Block(owner, block) if owner == self.function.id => {
+                self.state.is_exact = false;
                 let offset = self.hints.block_addresses.get(&block.as_u32()).copied();
                 return offset
                     .map_or_else(|| fail("a block has no address"), |offset| Ok(self.code_address(offset).into()));
