@@ -36,6 +36,16 @@ fn either_form_from_clang_gives_the_same_object() {
 }
 
 #[test]
+fn inlining_does_not_depend_on_the_length_of_the_text() {
+    let comments = "; what bitcode does not hold\n".repeat(10_000);
+    let callee = format!("define internal i32 @g(i32 %x) {{\n{comments}  ret i32 %x\n}}");
+    let caller = "define i32 @f() {\n  %a = call i32 @g(i32 1)\n  %b = call i32 @g(i32 %a)\n  ret i32 %b\n}";
+    let user = User::with(&format!("{callee}\n{caller}"));
+    user.run_program("llvm-as-22", "in.ll", 0);
+    assert_eq!(user.run("compile in.ll -o - --emit asm", 0), user.run("compile in.bc -o - --emit asm", 0));
+}
+
+#[test]
 fn a_report_quotes_the_instruction_in_place_of_a_line() {
     let user = User::with(SAMPLE);
     user.write("other.ll", SAMPLE.replace("add i32 %x, 1", "add i32 %x, 2"));

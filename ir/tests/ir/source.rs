@@ -9,6 +9,21 @@ fn named(module: &Module, name: &str) -> GlobalId {
 }
 
 #[test]
+fn debug_records_count_for_nothing_as_in_bitcode() {
+    let text = "define void @f() {
+    #dbg_value(!DIArgList(ptr @f, ptr @f), !{}, !DIExpression(), !{}) call void @g()
+  call void @g()
+    #dbg_assign(ptr @f, !{}, !DIExpression(), !{})
+  ret void
+}
+declare void @g()";
+    let source = Source::open(text.as_bytes()).unwrap();
+    let [f, g] = ["f", "g"].map(|name| named(source.module(), name));
+    assert_eq!(Vec::from_iter(source.globals_named_in(f)), [g, g]);
+    assert_eq!(source.estimated_instructions(f), 2);
+}
+
+#[test]
 fn threads_read_the_same_values_and_blocks_as_a_whole_read() {
     for (_, text) in ["same", "rewritten"].into_iter().flat_map(data_files) {
         let (whole, source) = (read(&text), &Source::open(text.as_bytes()).unwrap());

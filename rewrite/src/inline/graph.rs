@@ -6,8 +6,8 @@ use downright_ir::{
     Source, Symbol, inlining,
 };
 
-/// A body with more bytes of text is inlined only if it must be, or has one use.
-const MAX_CANDIDATE_BYTES: usize = 96 << 10;
+/// A body with more instructions is inlined only if it must be, or has one use.
+const MAX_CANDIDATE_INSTRUCTIONS: usize = 1600;
 
 /// It is made from the text, so no body is read for it. A name in a comment is then a use, which does no harm.
 pub struct CallGraph {
@@ -45,7 +45,7 @@ impl CallGraph {
         }
         reached.sort_unstable();
         for &id in reached.iter().filter(|&&id| calls[id] > 0) {
-            let may_pay = || source.body_size(id) <= MAX_CANDIDATE_BYTES || uses[id] == 1;
+            let may_pay = || uses[id] == 1 || source.estimated_instructions(id) <= MAX_CANDIDATE_INSTRUCTIONS;
             is_candidate[id] = (is_forced(id) || optimises && may_pay()) && inlining::can_be_inlined(module, id);
         }
         let mut this = Self { optimises, uses, is_candidate, wave: SecondaryMap::new(), waves: Vec::new() };

@@ -113,10 +113,8 @@ pub(super) use tables::*;
 /// The words for the bits of a mask. A word may stand for several bits, and the first that fits takes them.
 pub(super) fn of_mask(mut mask: u64, table: &[(u64, &'static str)]) -> impl Iterator<Item = &'static str> {
     table.iter().filter_map(move |&(bits, word)| {
-        (mask & bits == bits).then(|| {
-            mask &= !bits;
-            word
-        })
+        mask = (mask & bits == bits).then_some(mask & !bits)?;
+        Some(word)
     })
 }
 
