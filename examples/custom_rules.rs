@@ -17,7 +17,8 @@ const MODULE: &str = "define i32 @f(i32 %a, i32 %b) {
 
 fn main() -> Result<(), Box<dyn Error>> {
     let ledger = Ledger::parse(include_str!("custom.ledger"));
-    let rules = Unproved::new(vec![RuleFile { ledger, ..RuleFile::new("custom.rules", include_str!("custom.rules")) }])?;
+    let rules =
+        Unproved::new(vec![RuleFile { ledger, ..RuleFile::new("custom.rules", include_str!("custom.rules")) }])?;
     #[cfg(feature = "verify")]
     let rules = rules.prove()?;
     #[cfg(not(feature = "verify"))]

@@ -49,7 +49,8 @@ fn inlined_functions_go_unless_inlining_is_off() {
 #[test]
 fn changes_are_explained_and_graphs_drawn() {
     let user = User::with(SMALL);
-    let shown = ["out.ll --explain", "- --emit dot", "- --emit egraph"].map(|rest| user.run(&format!("opt in.ll -o {rest}"), 0));
+    let shown = ["out.ll --explain", "- --emit dot", "- --emit egraph"]
+        .map(|rest| user.run(&format!("opt in.ll -o {rest}"), 0));
     assert_snapshot!(shown.join("\n"));
 }
 
@@ -57,7 +58,9 @@ fn changes_are_explained_and_graphs_drawn() {
 fn a_cost_model_steers_a_compilation() {
     let mut options = Options::default();
     options.emit = Emit::Ir;
-    let shifts = |options: &Options| String::from_utf8(downright::compile(SMALL.as_bytes(), options).unwrap()).unwrap().contains("shl");
+    let shifts = |options: &Options| {
+        String::from_utf8(downright::compile(SMALL.as_bytes(), options).unwrap()).unwrap().contains("shl")
+    };
     assert!(shifts(&options));
     options.costs = Some(CostModel::new(|op, _| (op == Op::Mul).then_some(0)));
     assert!(!shifts(&options));

@@ -1,7 +1,7 @@
 //! Guesses what holds at a cut: that whatever is equal on every path there is equal. Nothing here is trusted, since
 //! [`Invariant::covers`] checks the guess against each path.
 
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -214,9 +214,7 @@ impl Guess<'_> {
     }
 
     fn outline(&self, column: &Column, low: u32, width: u32) -> u64 {
-        let mut hasher = FxBuildHasher.build_hasher();
-        (width, self.samples(column, low, width)).hash(&mut hasher);
-        hasher.finish()
+        FxBuildHasher.hash_one((width, self.samples(column, low, width)))
     }
 
     /// The outlines of the low parts of what varies in the machine.

@@ -197,7 +197,7 @@ impl Walker<'_> {
         let is_own = |walker: &Self, value: Value| walker.values[value].is_param && walker.values[value].inst == start;
         let place = |walker: &mut Self, arrival: &Arrival, reg: Physical| {
             let is_own = is_own(walker, arrival.value);
-            walker.hold(reg, arrival.value, !arrival.dirty && !(is_own && is_header));
+            walker.hold(reg, arrival.value, !(arrival.dirty || is_own && is_header));
             if is_own {
                 walker.out.values[arrival.value.index()].born_in = Some(reg);
             }

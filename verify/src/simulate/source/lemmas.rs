@@ -88,7 +88,7 @@ struct Scratch<'d> {
 }
 
 impl<'d> Memory<'d> for Scratch<'d> {
-    fn load(&mut self, address: Bits<'d>, width: u32, access: MemoryAccess) -> Bits<'d> {
+    fn load(&mut self, address: Bits<'d>, width: u32, _access: MemoryAccess) -> Bits<'d> {
         let (start, end) = (self.offset, self.offset + width);
         match self.stored.iter().rfind(|&&(at, bits)| at < end && start < at + bits.width()) {
             Some(&(at, bits)) if at <= start && end <= at + bits.width() => bits.extract(start - at, width),
@@ -97,7 +97,7 @@ impl<'d> Memory<'d> for Scratch<'d> {
                 self.offset += bits.width();
                 let was_torn = self.is_torn;
                 let is_untouched = self.stored.iter().all(|&(at, bits)| at + bits.width() <= self.offset || end <= at);
-                let rest = self.load(address, end - self.offset, access);
+                let rest = self.load(address, end - self.offset, _access);
                 self.is_torn = was_torn || self.is_torn && !is_untouched;
                 bits.concat(rest)
             }

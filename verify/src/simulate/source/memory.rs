@@ -21,6 +21,9 @@ const MAX_BULK_BYTES: u128 = 1 << 20;
 /// Some bytes, by their offset from a pointer.
 pub type Parts = SmallVec<[(i64, Scalar); 2]>;
 
+/// A group of a type's scalars that starts and ends with a byte, with its offset and its size.
+type Unit = (std::ops::Range<usize>, i64, u32);
+
 impl Run<'_> {
     /// The bytes at an offset from a pointer. To touch any outside a local is undefined.
     fn spot(&mut self, pointer: Scalar, offset: i64, bytes: u32) -> Step<Spot> {
@@ -54,7 +57,7 @@ impl Run<'_> {
 
     /// Starts the reads of an instruction, or its writes.
     fn tick(&mut self, is_write: bool) {
-        self.source.time = (self.source.time + 2 & !1) + u32::from(is_write);
+        self.source.time = ((self.source.time + 2) & !1) + u32::from(is_write);
     }
 
     fn touch(&self, spot: Spot, value: Scalar, pointer: Scalar, offset: i64, access: Access) -> Touch {
@@ -204,8 +207,7 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// The groups of a type's scalars that start and end with a byte, each with its offset and its size.
-    fn units(&self, ty: Type) -> Step<SmallVec<[(std::ops::Range<usize>, i64, u32); 1]>> {
+    fn units(&self, ty: Type) -> Step<SmallVec<[Unit; 1]>> {
         let (types, mut units, mut start) = (self.scalar_types(ty)?, SmallVec::new(), 0);
         for (index, &(scalar, at)) in types.iter().enumerate() {
             let end = at + u64::from(scalar.bits());

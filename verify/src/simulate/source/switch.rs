@@ -21,7 +21,9 @@ const MAX_DOUBTED: usize = 24;
 
 /// The cases of each `switch`, as values of the term under a selector, in order.
 #[derive(Default)]
-pub struct Cases(FxHashMap<(Value, Id), Rc<[(u128, Block)]>>);
+pub struct Cases(FxHashMap<(Value, Id), Rc<[Case]>>);
+
+type Case = (u128, Block);
 
 impl Run<'_> {
     pub(in crate::simulate) fn is_at_switch(&self) -> bool {
@@ -92,7 +94,7 @@ impl Run<'_> {
         (root, targets)
     }
 
-    fn cases(&mut self, inst: Value, selector: Id) -> Rc<[(u128, Block)]> {
+    fn cases(&mut self, inst: Value, selector: Id) -> Rc<[Case]> {
         let (function, terms) = (self.function, &mut self.terms);
         let cases = function.args(inst)[1..].iter().zip(&function.blocks[self.state.block].successors[1..]);
         let list = || {
@@ -107,7 +109,7 @@ impl Run<'_> {
         self.source.cases.0.entry((inst, selector)).or_insert_with(list).clone()
     }
 
-    fn group(&self, cases: &[(u128, Block)], values: &Ranges) -> BTreeMap<Block, Ranges> {
+    fn group(&self, cases: &[Case], values: &Ranges) -> BTreeMap<Block, Ranges> {
         let (function, mut targets) = (self.function, BTreeMap::<Block, Vec<(u128, u128)>>::new());
         let default = function.blocks[self.state.block].successors[0];
         for (low, high) in values.iter() {

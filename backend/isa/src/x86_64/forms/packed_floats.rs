@@ -71,8 +71,10 @@ fn rounding(table: &mut Table, index: usize, format: FloatFormat, ty: &'static s
 
 type Conversion = for<'d> fn(Bits<'d>) -> Bits<'d>;
 
-/// Each with the width of its source's lanes, and their number.
-const CONVERSIONS: [(&str, u8, u32, (u32, u32), Conversion); 6] = [
+/// The width of a source's lanes, and their number.
+type SourceLanes = (u32, u32);
+
+const CONVERSIONS: [(&str, u8, u32, SourceLanes, Conversion); 6] = [
     ("cvtdq2ps", 0, 0x0f5b, (32, 4), |lane| lane.to_float(true, Single).bits),
     ("cvtdq2pd", 0xf3, 0x0fe6, (32, 2), |lane| lane.to_float(true, Double).bits),
     ("cvttps2dq", 0xf3, 0x0f5b, (32, 4), |lane| truncate(lane.as_float(Single), 32)),
