@@ -126,7 +126,9 @@ impl Writer<'_> {
                 }
                 Role::Location => {
                     if record.has(1) {
-                        location = Some(*numbers.entry(record.fields()?).or_insert_with_key(|&fields| {
+                        // The last fields are not written, but in LLVM's text they make the node another one.
+                        let key = (record.fields()?, record.optional::<3>());
+                        location = Some(*numbers.entry(key).or_insert_with_key(|&(fields, _)| {
                             let number = self.fresh_node_number();
                             locations.push((number, fields));
                             number
