@@ -9,6 +9,7 @@ use downright_proofs::{BUILT_IN_FOLDER, Library, RuleFile, RuleSet, Target};
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed={BUILT_IN_FOLDER}");
+    println!("cargo::rustc-env=DOWNRIGHT_RULES={BUILT_IN_FOLDER}");
     let library = Library::new(RuleFile::read_folder(Path::new(BUILT_IN_FOLDER))?).map_err(|diagnostics| {
         diagnostics.iter().for_each(|diagnostic| println!("cargo::error={diagnostic}"));
         "the built-in rules are ill-formed"

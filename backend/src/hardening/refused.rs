@@ -18,6 +18,7 @@ const ATTACHMENTS: &[&str] = &["func_sanitize", "kcfi_type", "pcsections"];
 /// The starts of the names of features that cannot be turned on.
 const FEATURES: &[&str] = &[
     "call-saved-x",
+    "execute-only",
     "fix-cortex-a53-835769",
     "harden-sls-",
     "ilp32",
@@ -37,7 +38,8 @@ fn is_refused_string(key: &str, value: &str) -> bool {
         "patchable-function-entry" | "patchable-function-prefix" => value != "0",
         "sign-return-address-key" => value != "a_key",
         "zero-call-used-regs" => value != "skip",
-        "interrupt"
+        "indirect-tls-seg-refs"
+        | "interrupt"
         | "mnop-mcount"
         | "mrecord-mcount"
         | "no_callee_saved_registers"

@@ -72,6 +72,15 @@ pub fn after_compiling(source: Input, object: Input, compiled: &downright::Optio
     Ok(tell(&check(source, object, options)?, source))
 }
 
+/// For `cc --validate`, which says nothing unless something is not proved.
+pub fn require(source: Input, object: Input) -> Result<(), Failure> {
+    let report = check(source, object, ValidateOptions::default())?;
+    match status(&report) {
+        Status::Done => Ok(()),
+        status => Err(Failure::shown(Text::new(&report, source).brief(), status)),
+    }
+}
+
 /// Says what is not proved, and the summary, on standard error.
 pub fn tell(report: &Report, source: Input) -> Status {
     anstream::eprintln!("{}", Text::new(report, source).brief());

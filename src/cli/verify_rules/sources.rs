@@ -10,7 +10,7 @@ use include_dir::{Dir, DirEntry, include_dir};
 use crate::cli::Failure;
 
 const FOLDER: &str = "proofs/rules";
-static EMBEDDED: Dir = include_dir!("$CARGO_MANIFEST_DIR/proofs/rules");
+static EMBEDDED: Dir = include_dir!("$DOWNRIGHT_RULES");
 
 pub struct Sources {
     /// The built-in rules, and then any others that were named.
