@@ -63,7 +63,25 @@ stop:
     return total;
 }
 
+// The C library's function is tail-called.
+APART void clear(char *bytes) { memset(bytes, 0, 5000); }
+
+// The table is indexed by a rotation.
+APART int by_even(unsigned x) {
+    switch (x >> 1 | x << 31) {
+    case 0: return seed;
+    case 1: return -seed;
+    case 2: return seed * seed;
+    case 4: return seed + 9;
+    case 8: return seed << 4;
+    default: return 0;
+    }
+}
+
 int main(void) {
+    static char bytes[5000] = {1};
+    clear(bytes);
+    if (bytes[0] || by_even(seed + 1) != 9 || by_even(seed) != 0) abort();
     struct triple triples[] = {{1, 2, 3}, {4, 5, 6}, {7, 8, 9}};
     wide top = (wide)1 << 127;
     if (rotate(top | 1, seed) != 12 || rotate(5, 64 + seed) != (wide)40 << 64) abort();

@@ -387,8 +387,9 @@ impl<'r> Run<'r> {
             }
             return Ok(Flow::To(offset as u32));
         }
-        let inst = self.advance(Demand::Call(address))?;
-        if self.function[inst].op != Op::IndirectBr || self.hints.runtime_calls.contains(&end) {
+        let is_runtime = self.hints.runtime_calls.contains(&end);
+        let inst = if is_runtime { self.next_instruction() } else { self.advance(Demand::Call(address))? };
+        if is_runtime || self.function[inst].op != Op::IndirectBr {
             return self.call(address, super::calls::Site { end, is_tail: true, manner });
         }
         let expected = self.scalar(self.function.args(inst)[0])?;

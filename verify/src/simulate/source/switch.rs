@@ -83,6 +83,16 @@ impl Run<'_> {
             }
         }
         let cases = self.cases(inst, selector);
+        // A bound on a row of fields, such as a rotation, falls into facts about each field.
+        if let Some(&(last, _)) =
+            cases.last().filter(|_| values.count() > MAX_TESTED && self.terms.pieces(root).len() > 1)
+        {
+            let bound = Ranges::between(0, last);
+            let is_within = bound.as_condition(&mut self.terms, root);
+            if self.is_refined(is_within.into(), Id::TRUE, Effort::Slight) {
+                values = values.intersection(&bound);
+            }
+        }
         let mut targets = self.group(&cases, &values);
         if targets.len() > 1 && values.count() <= MAX_TESTED {
             let others = &others[others.len().saturating_sub(6)..];
@@ -140,6 +150,12 @@ impl Run<'_> {
     fn with_value(&mut self, id: Id, part: Id, value: u128) -> Option<Id> {
         let constant = self.terms.constant(self.terms.width(part), value);
         let mut replaced = FxHashMap::from_iter([(part, constant)]);
+        let mut low = 0;
+        for piece in self.terms.pieces(part) {
+            replaced.insert(piece, self.terms.extract(constant, low, self.terms.width(piece)));
+            low += self.terms.width(piece);
+        }
+        replaced.retain(|&old, _| self.terms.value(old).is_none());
         // A sum's summands turn up in other sums, and narrower parts of a field are taken from what it is a field of.
         let (part, new) = self.terms.solve(part, constant).unwrap_or((part, constant));
         replaced.insert(part, new);
