@@ -63,10 +63,13 @@ pub(super) fn element_pointer<'a, 't: 'a, B: Builder<'a, 't>>(
             ty = member;
             continue;
         }
+        let is_lane = !first && ty.is_vector();
         if !std::mem::take(&mut first) {
             ty = module.types.contained(ty).next().unwrap_or(ty);
         }
-        let scale = module.layout(ty).ok_or_else(|| parser.unsized_type(ty))?.size;
+        // The lanes of a vector have no padding between them.
+        let scale = if is_lane { module.store_size(ty) } else { module.layout(ty).map(|layout| layout.size) };
+        let scale = scale.ok_or_else(|| parser.unsized_type(ty))?;
         if let Some(offset) = constant.and_then(|constant| exact_product(constant, scale, flags)) {
             pointer = accumulate(builder, pointer, &mut pending, offset, flags)?;
         } else {
