@@ -76,7 +76,9 @@ fn without_types(name: &[u8]) -> Option<&str> {
     {
         stem = &stem[..at];
     }
-    Some(stem)
+    // The integer reductions had these names until LLVM 12.
+    let is_renamed = |name: &&str| name.strip_prefix("vector.reduce.").is_some_and(|op| !op.starts_with(['f', 'v']));
+    Some(stem.strip_prefix("experimental.").filter(is_renamed).unwrap_or(stem))
 }
 
 fn is_type_suffix(part: &str) -> bool {

@@ -13,6 +13,7 @@ mod error;
 mod function;
 pub mod inlining;
 mod interner;
+pub mod interpret;
 pub mod intrinsic;
 mod layout;
 pub mod limits;

@@ -44,7 +44,7 @@ impl<'d> Scalar<'d> {
         bits.lanes(ty.element().bits()).map(|lane| Self::defined(ty.element(), lane)).collect()
     }
 
-    fn poisoned_if(self, condition: Bits<'d>) -> Self {
+    pub fn poisoned_if(self, condition: Bits<'d>) -> Self {
         Self { poison: self.poison | condition, ..self }
     }
 }

@@ -2,6 +2,7 @@
 
 mod bitcode;
 mod errors;
+mod interpret;
 mod layout;
 mod llvm;
 mod operations;

@@ -42,12 +42,13 @@ fn random_programs_keep_their_meaning() {
     for seed in 0..programs {
         let text = generate::program(seed);
         let source = downright_ir::read(text.as_bytes()).unwrap();
-        let (module, functions) = optimised(&text, &RULES);
+        let (mut module, functions) = optimised(&text, &RULES);
+        module.bodies[functions[0].id] = Some(Box::new(functions[0].clone()));
         for input in [0, 5, 10, 0xffff_ffff, 0x1234_5678 + u128::from(seed)] {
-            let Some(expected) = run::trace(&source, source.bodies.values().flatten().next().unwrap(), input) else {
+            let Some(expected) = run::trace(&source, input) else {
                 continue;
             };
-            let actual = run::trace(&module, &functions[0], input).unwrap_or_default();
+            let actual = run::trace(&module, input).unwrap_or_default();
             let refines = |(expected, actual): (&Option<u128>, _)| expected.is_none() || expected == actual;
             assert!(
                 expected.len() == actual.len() && expected.iter().zip(&actual).all(refines),
