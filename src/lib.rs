@@ -38,5 +38,5 @@ pub use {
     downright_verify::Flaw,
     downright_verify::gate::{Counterexample, Reading, Verdict as RuleVerdict},
     downright_verify::validate::{Finding, Options as ValidateOptions, Progress, Refusal, Report, Verdict},
-    validation::validate,
+    validation::{validate, validate_ir},
 };

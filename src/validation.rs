@@ -34,3 +34,17 @@ fn without_lines(mut report: Report, transcript: &Transcript) -> Report {
     }
     report
 }
+
+/// Proves that each function of the module `target` refines the one of its name in `source`. With no `target`, `source`
+/// holds both: each `@src…` is checked against the `@tgt…` of the same suffix.
+///
+/// ```
+/// let text = "define i8 @src(i8 %x) {\n  %y = mul i8 %x, 2\n  ret i8 %y\n}
+///             define i8 @tgt(i8 %x) {\n  %y = shl nuw i8 %x, 1\n  ret i8 %y\n}";
+/// let report = downright::validate_ir(text.as_bytes(), None, &Default::default())?;
+/// assert_eq!(report.verdict(), downright::Verdict::Refuted);
+/// # Ok::<(), downright::Refusal>(())
+/// ```
+pub fn validate_ir(source: &[u8], target: Option<&[u8]>, options: &Options) -> Result<Report, Refusal> {
+    downright_verify::refine::modules(source, target, options)
+}

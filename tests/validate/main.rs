@@ -9,4 +9,6 @@ mod command_line;
 mod faults;
 mod frames;
 mod globals;
+mod pairs;
+mod random_pairs;
 mod user;

@@ -14,6 +14,9 @@ pub struct Flaw {
     pub instructions: Vec<(u32, String)>,
     /// The inputs of a counterexample and the values that then differ, each with what it is.
     pub values: Vec<(String, String)>,
+    /// If they were asked for, modules that run the source and then the target on the counterexample.
+    #[serde(skip)]
+    pub programs: Option<Box<[String; 2]>>,
 }
 
 impl Flaw {

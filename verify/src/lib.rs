@@ -5,6 +5,7 @@ pub mod elf;
 mod flaw;
 pub mod gate;
 mod library;
+pub mod refine;
 mod simulate;
 mod solver;
 pub mod symbolic;

@@ -19,7 +19,7 @@ pub mod x86_64;
 
 pub use code::{Code, Relocation};
 pub use convention::{Location, Piece, Placement, Registers};
-pub use define::{define, define_all_but_resume, define_resume};
+pub use define::{define, define_all_but_resume, define_exactly, define_resume};
 pub use features::Features;
 pub use form::{AddressMode, AddressShape, BaseKind, Field, Form, FormId, Immediate, Output, SymbolUse};
 pub use hardening::{Hardening, Signing};

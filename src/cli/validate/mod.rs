@@ -13,19 +13,19 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::{Failure, Status, compile, files};
 use text::Text;
 
-/// Prove that an object does what its source says
+/// Prove that an object, or a transformed module, does what its source says
 #[derive(clap::Args)]
 pub struct Arguments {
     /// LLVM IR as text or bitcode, or - for standard input
     #[arg(value_name = "SRC.ll")]
     source: PathBuf,
-    /// What `compile --certify` made of it, or - for standard input
-    #[arg(value_name = "OBJ.o")]
-    object: PathBuf,
+    /// What `compile --certify` or any optimiser made of it, or - for standard input [default: SRC.ll has @src and @tgt]
+    #[arg(value_name = "OBJ.o|TGT.ll")]
+    object: Option<PathBuf>,
     /// Print the results as JSON
     #[arg(long)]
     json: bool,
-    /// Prove everything again. Objects always are
+    /// Prove everything again. Every run does
     #[arg(long)]
     fresh: bool,
     /// The number of threads [default: one for each processor]
@@ -37,6 +37,9 @@ pub struct Arguments {
     /// What the object must be for [default: the module's target]
     #[arg(long, value_name = "T", value_parser = compile::target)]
     target: Option<Target>,
+    /// Save each counterexample to TGT.ll here, as NAME.src.ll and NAME.tgt.ll, which run
+    #[arg(long, value_name = "FOLDER")]
+    save: Option<PathBuf>,
 }
 
 /// A file that has been read.
@@ -47,17 +50,22 @@ pub struct Input<'i> {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status, Failure> {
-    if arguments.source == Path::new("-") && arguments.object == Path::new("-") {
+    if arguments.source == Path::new("-") && arguments.object.as_deref() == Some(Path::new("-")) {
         return Err(Failure::new("only one of the two files can be standard input"));
     }
     let mut options = ValidateOptions::default();
     options.target = arguments.target;
     options.threads = arguments.jobs;
     options.functions = arguments.functions.clone();
+    options.keeps_programs = arguments.save.is_some();
 
     let source = Input { path: &arguments.source, bytes: &files::read(&arguments.source)? };
-    let object = Input { path: &arguments.object, bytes: &files::read(&arguments.object)? };
-    let report = check(source, object, options)?;
+    let bytes = arguments.object.as_deref().map(files::read).transpose()?;
+    let other = arguments.object.as_deref().zip(bytes.as_deref()).map(|(path, bytes)| Input { path, bytes });
+    let report = check(source, other, options)?;
+    if let Some(folder) = &arguments.save {
+        save(&report, folder)?;
+    }
     let shown = if arguments.json { format!("{:#}", json::of(&report)) } else { Text::new(&report, source).whole() };
     match writeln!(anstream::stdout(), "{shown}") {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Failure::new(error)),
@@ -69,12 +77,12 @@ pub fn run(arguments: &Arguments) -> Result<Status, Failure> {
 pub fn after_compiling(source: Input, object: Input, compiled: &downright::Options) -> Result<Status, Failure> {
     let mut options = ValidateOptions::default();
     (options.target, options.threads) = (compiled.target, compiled.threads);
-    Ok(tell(&check(source, object, options)?, source))
+    Ok(tell(&check(source, Some(object), options)?, source))
 }
 
 /// For `cc --validate`, which says nothing unless something is not proved.
 pub fn require(source: Input, object: Input) -> Result<(), Failure> {
-    let report = check(source, object, ValidateOptions::default())?;
+    let report = check(source, Some(object), ValidateOptions::default())?;
     match status(&report) {
         Status::Done => Ok(()),
         status => Err(Failure::shown(Text::new(&report, source).brief(), status)),
@@ -87,7 +95,28 @@ pub fn tell(report: &Report, source: Input) -> Status {
     status(report)
 }
 
-fn check(source: Input, object: Input, mut options: ValidateOptions) -> Result<Report, Failure> {
+impl Input<'_> {
+    /// Anything else is taken for an object, and refused if it is none.
+    fn is_ir(self) -> bool {
+        let is_named = |extension: &str| self.path.extension().is_some_and(|own| own == extension);
+        !self.bytes.starts_with(b"\x7fELF") && (is_named("ll") || !is_named("o") && !self.bytes.contains(&0))
+    }
+}
+
+fn save(report: &Report, folder: &Path) -> Result<(), Failure> {
+    let programs = report.functions.iter().filter_map(|row| Some((&row.name, row.flaw.as_ref()?.programs.as_deref()?)));
+    for (name, texts) in programs {
+        std::fs::create_dir_all(folder).map_err(|error| Failure::new(format!("{}: {error}", folder.display())))?;
+        let name: String =
+            name.chars().take(200).map(|own| if matches!(own, '/' | '\\') { '_' } else { own }).collect();
+        for (side, text) in ["src", "tgt"].iter().zip(texts) {
+            files::write(&folder.join(format!("{name}.{side}.ll")), text.as_bytes())?;
+        }
+    }
+    Ok(())
+}
+
+fn check(source: Input, other: Option<Input>, mut options: ValidateOptions) -> Result<Report, Failure> {
     let style = ProgressStyle::with_template("proving {wide_bar} {percent}% {elapsed}").map_err(Failure::new)?;
     let bar = ProgressBar::no_length().with_style(style);
     if !bar.is_hidden() {
@@ -97,13 +126,18 @@ fn check(source: Input, object: Input, mut options: ValidateOptions) -> Result<R
             bar.set_position(done as u64);
         }));
     }
-    let report = downright::validate(source.bytes, object.bytes, &options);
+    let report = match other {
+        Some(object) if !object.is_ir() => downright::validate(source.bytes, object.bytes, &options),
+        _ => downright::validate_ir(source.bytes, other.map(|other| other.bytes), &options),
+    };
+    let other = other.unwrap_or(source);
     bar.finish_and_clear();
     report.map_err(|refusal| match refusal {
         Refusal::Source(error) => Failure::in_ir(source.path, source.bytes, &error),
+        Refusal::Target(error) => Failure::in_ir(other.path, other.bytes, &error),
         Refusal::NoSuchFunction(_) => Failure::new(format!("{}: {refusal}", files::name(source.path))),
         Refusal::NoZ3(_) | Refusal::NoThreads(_) => Failure::new(refusal),
-        _ => Failure::new(format!("{}: {refusal}", files::name(object.path))),
+        _ => Failure::new(format!("{}: {refusal}", files::name(other.path))),
     })
 }
 

@@ -16,7 +16,6 @@ use crate::Z3;
 use crate::symbolic::{Formula, Model, Variable};
 use plan::Step;
 use query::Query;
-#[cfg(test)]
 pub use sample::edgy;
 pub use sample::find_model;
 

@@ -36,6 +36,34 @@ pub struct Options {
     /// If there are any, only the functions of these [names](Finding::name) are checked, and no globals.
     pub functions: Vec<String>,
     pub progress: Option<Progress>,
+    /// Whether a counterexample to a pair of modules comes with [programs](Flaw::programs) that run it.
+    pub keeps_programs: bool,
+}
+
+impl Options {
+    pub(crate) fn pool(&self) -> Result<rayon::ThreadPool, Refusal> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.map_or(0, NonZeroUsize::get));
+        pool.stack_size(STACK_BYTES).build().map_err(|error| Refusal::NoThreads(error.to_string()))
+    }
+}
+
+/// Counts the work done, for [`Options::progress`].
+pub(crate) struct Tally<'o> {
+    progress: Option<&'o Progress>,
+    done: AtomicUsize,
+    total: usize,
+}
+
+impl<'o> Tally<'o> {
+    pub fn new(options: &'o Options, total: usize) -> Self {
+        Self { progress: options.progress.as_ref(), done: AtomicUsize::new(0), total }
+    }
+
+    pub fn add(&self, work: usize) {
+        if let Some(progress) = self.progress {
+            progress(self.done.fetch_add(work, Ordering::Relaxed) + work, self.total);
+        }
+    }
 }
 
 /// Why there are no verdicts.
@@ -44,6 +72,13 @@ pub struct Options {
 pub enum Refusal {
     #[error(transparent)]
     Source(#[from] ir::Error),
+    /// The second of two modules is at fault.
+    #[error(transparent)]
+    Target(ir::Error),
+    #[error("the two modules define no function of the same name")]
+    NothingInCommon,
+    #[error("with no second file, each `@src` is checked against its `@tgt`, but `@{0}` is not defined")]
+    Unpaired(String),
     /// It is no object, or none that can be read.
     #[error("{0}")]
     Object(String),
@@ -99,18 +134,14 @@ pub fn object<'r>(
         prover: &prover,
     };
     let validator = Validator { source, context, hints: &hints };
-    let (done, total) = (AtomicUsize::new(0), functions.iter().map(|&id| source.body_size(id)).sum());
+    let tally = Tally::new(options, functions.iter().map(|&id| source.body_size(id)).sum());
     let function = |&id: &GlobalId| {
         let finding = validator.function(id);
-        if let Some(progress) = &options.progress {
-            progress(done.fetch_add(source.body_size(id), Ordering::Relaxed) + source.body_size(id), total);
-        }
+        tally.add(source.body_size(id));
         finding
     };
 
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(options.threads.map_or(0, NonZeroUsize::get));
-    let pool = pool.stack_size(STACK_BYTES).build().map_err(|error| Refusal::NoThreads(error.to_string()))?;
-    pool.install(|| {
+    options.pool()?.install(|| {
         let functions: Vec<_> = functions.par_iter().with_max_len(1).map(function).collect();
         let report = Report {
             functions: functions.into_iter().collect::<Result<_, _>>()?,
@@ -182,7 +213,7 @@ impl Validator<'_, '_> {
 }
 
 /// A panic ends the validation with no verdicts. This says which definition brought it on.
-struct NamedOnPanic<'n>(&'n [u8]);
+pub(crate) struct NamedOnPanic<'n>(pub &'n [u8]);
 
 impl Drop for NamedOnPanic<'_> {
     fn drop(&mut self) {

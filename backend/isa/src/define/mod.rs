@@ -7,6 +7,7 @@ mod assembly;
 mod atomic;
 mod bits;
 mod constrained;
+mod exact;
 mod float;
 mod frame;
 mod intrinsic;
@@ -52,10 +53,13 @@ pub fn define_resume(module: &Module, function: &mut Function) {
 
 /// The first part of [`define`].
 pub fn define_all_but_resume(module: &Module, function: &mut Function, target: Target) -> Result<(), Error> {
-    let global = &module.globals[function.id];
-    let signature = global.signature().ok_or_else(|| Error::new(global.line, "a variable cannot have a body"))?;
-    let (cursor, passing, intrinsics) = (Cursor::new(function), target.isa(), SmallVec::new());
-    Definer { module, function, cursor, target, passing, signature, expectation: None, intrinsics }.run()
+    Definer::new(module, function, target)?.run()
+}
+
+/// As [`define`], but only for the intrinsics whose definitions mean exactly what they do, where the call makes no
+/// promise that would be lost. All else stays as it is.
+pub fn define_exactly(module: &Module, function: &mut Function, target: Target) -> Result<(), Error> {
+    Definer::new(module, function, target)?.run_exactly()
 }
 
 struct Definer<'a> {
@@ -89,7 +93,14 @@ impl<'a> Build<'a> for Definer<'a> {
     }
 }
 
-impl Definer<'_> {
+impl<'a> Definer<'a> {
+    fn new(module: &'a Module, function: &'a mut Function, target: Target) -> Result<Self, Error> {
+        let global = &module.globals[function.id];
+        let signature = global.signature().ok_or_else(|| Error::new(global.line, "a variable cannot have a body"))?;
+        let (cursor, passing, intrinsics) = (Cursor::new(function), target.isa(), SmallVec::new());
+        Ok(Self { module, function, cursor, target, passing, signature, expectation: None, intrinsics })
+    }
+
     fn run(mut self) -> Result<(), Error> {
         for block in self.function.blocks.keys() {
             let mut positions = 0..self.function.blocks[block].insts.len();
