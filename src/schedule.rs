@@ -7,7 +7,7 @@ use std::num::NonZeroUsize;
 
 use downright_backend::{self as backend, Stopwatch, Timings};
 use downright_ir::{Error, GlobalId, Source};
-use downright_rewrite::{Body, CallGraph, Guide, Inlinable, Inliner, Needs, Prepared};
+use downright_rewrite::{Body, CallGraph, Guide, Inlinable, Inliner, Prepared};
 use rayon::prelude::*;
 
 /// Below this many bytes of function bodies, starting threads takes longer than they save.
@@ -87,7 +87,7 @@ impl Schedule<'_, '_> {
             done.into_iter().for_each(|(id, stage)| stages[id] = stage);
         }
 
-        let mut needs = Needs::new(module, self.optimises);
+        let mut needs = graph.roots(module);
         while !needs.pending.is_empty() {
             let mut bodies = Vec::new();
             while let Some(id) = needs.pending.pop() {

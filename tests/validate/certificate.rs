@@ -8,17 +8,17 @@ use crate::user::{SAMPLE, User, certificate, section};
 
 const HINTS: &str = include_str!("data/hints.ll");
 
-fn compile(module: &str, target: Target, level: Level, certify: bool) -> Vec<u8> {
+pub fn compile(module: &str, target: Target, level: Level, certify: bool) -> Vec<u8> {
     let mut options = Options::default();
     (options.target, options.level, options.certify) = (Some(target), level, certify);
     downright::compile(module.as_bytes(), &options).unwrap()
 }
 
-fn configurations() -> impl Iterator<Item = (Target, Level)> {
+pub fn configurations() -> impl Iterator<Item = (Target, Level)> {
     Target::ALL.into_iter().flat_map(|target| [(target, Level::O0), (target, Level::O2)])
 }
 
-fn hints(object: &[u8], name: &str) -> Vec<Hint> {
+pub fn hints(object: &[u8], name: &str) -> Vec<Hint> {
     let functions = Certificate::from_bytes(&object[certificate(object)]).unwrap().functions;
     functions.into_iter().find(|function| *function.name == *name.as_bytes()).unwrap().hints
 }

@@ -9,6 +9,7 @@ mod command_line;
 mod faults;
 mod frames;
 mod globals;
+mod inlining;
 mod pairs;
 mod random_pairs;
 mod user;

@@ -2,9 +2,12 @@
 
 use downright_ir::cfg::{Cfg, Dominators, Loops};
 use downright_ir::intrinsic::Open;
-use downright_ir::{Attribute, Block, Detail, Function, GlobalId, Module, Op, Symbol, Value, inlining};
+use downright_ir::semantics::fold;
+use downright_ir::{Attribute, Block, Detail, Function, GlobalId, Module, Op, SecondaryMap, Symbol, Value, inlining};
+use smallvec::SmallVec;
 
 use super::{Body, Inlinable, Inliner};
+use crate::optimise;
 
 /// By how much a call may grow when it is inlined: as a rule, with `inlinehint`, and where size matters most.
 const GROWTH: u32 = 40;
@@ -15,6 +18,8 @@ const LOOP_BONUS: u32 = 20;
 const CONSTANT_BONUS: u32 = 5;
 const LOCAL_BONUS: u32 = 10;
 const MAX_ARGUMENT_BONUS: u32 = 30;
+/// The largest function for which it is worked out how much is left once constant arguments decide its branches.
+const MAX_SPECIALISED: u32 = 400;
 /// The largest function that is inlined for having one use.
 const MAX_SINGLE_USE: u32 = 1500;
 /// A caller takes nothing optional that would make it larger than this, or its locals larger than that.
@@ -25,19 +30,34 @@ const MAX_FRAME_BYTES: u64 = 2048;
 const SOURCE_PER_INSTRUCTION: u32 = 200;
 const MAX_SOURCE: u32 = 1 << 20;
 
-#[derive(Debug)]
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Round {
+    /// Only what is `alwaysinline`.
+    Forced,
+    First,
+    /// The calls that have been seen before, but may have come to have a known callee or constant arguments.
+    Later,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Summary {
     size: u32,
     frame_bytes: u64,
+    /// Whether its parameters alone decide some branch.
+    is_steered: bool,
+    /// Whether it has a landing pad or a call that may unwind.
+    unwinds: bool,
 }
 
 impl Summary {
     /// Nothing for a function that no call would take.
     pub fn of(inliner: &Inliner, body: &Body) -> Option<Self> {
         let (module, function) = (inliner.module, &body.function);
-        let this = Self::measure(module, function);
+        let mut this = Self::measure(module, function);
+        this.is_steered = this.size <= MAX_SPECIALISED && is_steered(function);
         let limit = match inliner.graph.has_one_use(module, function.id) {
             true => MAX_SINGLE_USE,
+            false if this.is_steered => MAX_SPECIALISED,
             false => HINTED_GROWTH + LOOP_BONUS + MAX_ARGUMENT_BONUS + call_size(function.params.len()),
         };
         let may_pay =
@@ -51,9 +71,13 @@ impl Summary {
     }
 
     fn measure(module: &Module, function: &Function) -> Self {
-        let mut this = Self { size: 0, frame_bytes: 0 };
+        let mut this = Self::default();
         for inst in function.insts() {
             this.size = this.size.saturating_add(size(module, function, inst));
+            this.unwinds |= match function[inst].op {
+                Op::Call => function.may_unwind(module, inst),
+                op => matches!(op, Op::Invoke | Op::Resume),
+            };
             if let Detail::Alloca { element, .. } = function[inst].detail {
                 let count = function.constant(function.args(inst)[0]).unwrap_or(0) as u64;
                 let bytes = module.layout(element).map_or(0, |layout| layout.size).saturating_mul(count);
@@ -85,6 +109,48 @@ fn size(module: &Module, function: &Function, inst: Value) -> u32 {
     }
 }
 
+fn is_steered(function: &Function) -> bool {
+    let is_given = |value: Value| matches!(function[value].op, Op::Param | Op::Const);
+    let follows = |value: Value, is_known: &dyn Fn(Value) -> bool| {
+        is_given(value)
+            || function[value].op.scalar_arity().is_some() && function.args(value).iter().all(|&it| is_known(it))
+    };
+    let branches = function.blocks.keys().filter_map(|block| function.terminator(block));
+    let mut branches = branches.filter(|&last| matches!(function[last].op, Op::Br | Op::Switch));
+    branches.any(|branch| follows(function.args(branch)[0], &|operand| follows(operand, &is_given)))
+}
+
+/// The size of what is left of a callee that has these of its arguments as constants.
+fn specialised_size(module: &Module, callee: &Function, arguments: impl Iterator<Item = Option<u128>>) -> u32 {
+    let (mut known, mut is_seen) = (SecondaryMap::new(), SecondaryMap::<Block, bool>::new());
+    callee.params.iter().zip(arguments).for_each(|(&param, bits)| known[param] = bits);
+    let (mut total, mut pending) = (0, vec![Block::ENTRY]);
+    while let Some(block) = pending.pop() {
+        if std::mem::replace(&mut is_seen[block], true) {
+            continue;
+        }
+        for &inst in &callee.blocks[block].insts {
+            let (node, args) = (&callee[inst], callee.args(inst));
+            let bits = |value: Value| known[value].or_else(|| callee.constant(value));
+            if node.op.is_terminator() {
+                let only = args.first().and_then(|&selector| optimise::destination(callee, block, bits(selector)?));
+                pending.extend_from_slice(only.as_ref().map_or(&callee.blocks[block].successors, std::slice::from_ref));
+                total += if only.is_some() { 0 } else { size(module, callee, inst) };
+                continue;
+            }
+            let folded = || {
+                let operands: Option<SmallVec<[_; 3]>> =
+                    args.iter().map(|&it| Some((callee[it].ty, bits(it)?))).collect();
+                fold(node.op, node.flags, node.ty, &operands?)?
+            };
+            known[inst] =
+                (node.op.scalar_arity().is_some() && node.ty.is_int() && node.ty.bits() <= 128).then(folded).flatten();
+            total += if known[inst].is_some() { 0 } else { size(module, callee, inst) };
+        }
+    }
+    total
+}
+
 /// A call to inline.
 pub struct Choice<'c> {
     pub block: Block,
@@ -96,7 +162,7 @@ pub struct Choice<'c> {
 pub fn choose<'c>(
     inliner: &Inliner,
     body: &Body,
-    optimises: bool,
+    round: Round,
     callees: impl Fn(GlobalId) -> Option<&'c Inlinable>,
 ) -> Vec<Choice<'c>> {
     let (module, function) = (inliner.module, &body.function);
@@ -106,12 +172,14 @@ pub fn choose<'c>(
             choices.extend(function.callee(call).and_then(&callees).map(|callee| Choice { block, call, callee }));
         }
     }
-    let mut caller = Caller { inliner, function, own: None, loops: None, source: body.numbering.instruction_count };
+    let mut caller =
+        Caller { inliner, function, round, own: None, loops: None, source: body.numbering.instruction_count };
     choices.retain(|choice| {
         let source = caller.source.saturating_add(choice.callee.body.numbering.instruction_count);
         let is_forced = function.call_attributes(module, choice.call).0.contains(Attribute::ALWAYSINLINE);
         let is_taken = source <= MAX_SOURCE
-            && (is_forced || optimises && caller.is_worth(choice))
+            && !caller.has_lost_handler(choice)
+            && (is_forced || round != Round::Forced && caller.is_worth(choice))
             && inlining::fits(module, function, choice.call, choice.callee.body.function.id)
             && (is_forced || caller.makes_room(&choice.callee.summary));
         caller.source = if is_taken { source } else { caller.source };
@@ -124,6 +192,7 @@ pub fn choose<'c>(
 struct Caller<'a> {
     inliner: &'a Inliner<'a>,
     function: &'a Function,
+    round: Round,
     /// With the optional calls taken so far.
     own: Option<Summary>,
     loops: Option<Loops>,
@@ -131,13 +200,29 @@ struct Caller<'a> {
 }
 
 impl Caller<'_> {
+    /// A `nounwind` call that was inlined at an `invoke` no longer shows which pad that had. The validator would give
+    /// that pad to the callee's code.
+    fn has_lost_handler(&self, choice: &Choice) -> bool {
+        self.round == Round::Later
+            && choice.callee.summary.unwinds
+            && !self.function.pads.is_empty()
+            && self.function[choice.call].op == Op::Call
+            && !self.function.may_unwind(self.inliner.module, choice.call)
+    }
+
     fn is_worth(&mut self, choice: &Choice) -> bool {
         let (module, function, args) = (self.inliner.module, self.function, &self.function.args(choice.call)[1..]);
-        let growth = choice.callee.summary.size.saturating_sub(call_size(args.len()));
+        let (Inlinable { body, summary }, constants) = (choice.callee, args.iter().map(|&arg| function.constant(arg)));
+        let size = match summary.is_steered && constants.clone().any(|bits| bits.is_some()) {
+            true => specialised_size(module, &body.function, constants),
+            false => summary.size,
+        };
+        let growth = size.saturating_sub(call_size(args.len()));
+        // Inlining may have made several calls of one.
+        let is_only_use = self.round == Round::First && self.inliner.graph.has_one_use(module, body.function.id);
         let attributes = function.call_attributes(module, choice.call).0;
         let is_cold = attributes.intersects(Attribute::COLD | Attribute::NORETURN) || self.is_cold(choice.block);
-        if growth <= SMALL_GROWTH || !is_cold && self.inliner.graph.has_one_use(module, choice.callee.body.function.id)
-        {
+        if growth <= SMALL_GROWTH || !is_cold && is_only_use {
             return true;
         }
         let own = module.function_attributes(&module.globals[function.id]);
@@ -180,7 +265,7 @@ impl Caller<'_> {
         let (size, frame_bytes) = (own.size + callee.size, own.frame_bytes.saturating_add(callee.frame_bytes));
         let has_room = (size <= MAX_CALLER || callee.size <= GROWTH / 2) && frame_bytes <= MAX_FRAME_BYTES;
         if has_room {
-            *own = Summary { size, frame_bytes };
+            *own = Summary { size, frame_bytes, ..*own };
         }
         has_room
     }

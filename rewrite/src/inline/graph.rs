@@ -2,8 +2,8 @@
 
 use downright_ir::cfg::Groups;
 use downright_ir::{
-    Address, Attribute, Constant, Detail, EntityRef, Function, GlobalId, GlobalKind, Linkage, Module, Op, SecondaryMap,
-    Source, Symbol, inlining,
+    Address, Attribute, Constant, Convention, Detail, EntityRef, Function, Global, GlobalId, GlobalKind, Linkage,
+    Module, Op, SecondaryMap, Source, Symbol, UnnamedAddr, inlining,
 };
 
 /// A body with more instructions is inlined only if it must be, or has one use.
@@ -12,6 +12,8 @@ const MAX_CANDIDATE_INSTRUCTIONS: usize = 1600;
 /// It is made from the text, so no body is read for it. A name in a comment is then a use, which does no harm.
 pub struct CallGraph {
     pub(super) optimises: bool,
+    /// Otherwise only `alwaysinline` functions are inlined or left out.
+    is_free: bool,
     uses: SecondaryMap<GlobalId, u32>,
     is_candidate: SecondaryMap<GlobalId, bool>,
     /// Nothing for a function that no needed one leads to.
@@ -21,14 +23,15 @@ pub struct CallGraph {
 }
 
 impl CallGraph {
-    /// Unless it `optimises`, only `alwaysinline` functions are inlined or left out.
+    /// Unless it `optimises` a module that LLVM has not, only `alwaysinline` functions are inlined or left out.
     pub fn new(source: &Source, optimises: bool) -> Self {
         let module = source.module();
         let is_forced = |id| module.function_attributes(&module.globals[id]).has(Attribute::ALWAYSINLINE);
         let defined: Vec<_> = module.globals.keys().filter(|&id| source.body_size(id) > 0).collect();
         let (mut uses, mut edges) = (SecondaryMap::<_, u32>::new(), Vec::new());
-        let mut needs = Needs::new(module, optimises);
-        if optimises || defined.iter().any(|&id| is_forced(id)) {
+        let is_free = optimises && !seems_optimised(module, &defined);
+        let mut needs = Needs::new(module, is_free);
+        if is_free || defined.iter().any(|&id| is_forced(id)) {
             for &id in &defined {
                 let named = source.globals_named_in(id).filter(|&named| source.body_size(named) > 0);
                 edges.extend(named.inspect(|&named| uses[named] += 1).map(|named| (id.index(), named)));
@@ -46,9 +49,9 @@ impl CallGraph {
         reached.sort_unstable();
         for &id in reached.iter().filter(|&&id| calls[id] > 0) {
             let may_pay = || uses[id] == 1 || source.estimated_instructions(id) <= MAX_CANDIDATE_INSTRUCTIONS;
-            is_candidate[id] = (is_forced(id) || optimises && may_pay()) && inlining::can_be_inlined(module, id);
+            is_candidate[id] = (is_forced(id) || is_free && may_pay()) && inlining::can_be_inlined(module, id);
         }
-        let mut this = Self { optimises, uses, is_candidate, wave: SecondaryMap::new(), waves: Vec::new() };
+        let mut this = Self { optimises, is_free, uses, is_candidate, wave: SecondaryMap::new(), waves: Vec::new() };
         this.order(&reached, &edges);
         this
     }
@@ -78,6 +81,11 @@ impl CallGraph {
         self.waves.push(rest);
     }
 
+    /// What the object needs before any function's code has been looked at.
+    pub fn roots<'m>(&self, module: &'m Module) -> Needs<'m> {
+        Needs::new(module, self.is_free)
+    }
+
     /// Whether the function is in some wave.
     pub fn is_reached(&self, id: GlobalId) -> bool {
         self.wave[id].is_some()
@@ -98,6 +106,14 @@ impl CallGraph {
     }
 }
 
+/// Whether LLVM's optimiser has left its marks, and so has inlined what pays. Front ends write no `local_unnamed_addr`.
+fn seems_optimised(module: &Module, defined: &[GlobalId]) -> bool {
+    let is_marked = |global: &Global| global.unnamed_addr == UnnamedAddr::Local;
+    let is_fast = |global: &Global| global.signature().is_some_and(|it| it.convention == Convention::Fast);
+    let marked = defined.iter().map(|&id| &module.globals[id]).filter(|it| is_marked(it) || is_fast(it)).count();
+    3 * marked >= defined.len() && module.globals.values().any(is_marked)
+}
+
 /// The globals that an object is found to need.
 pub struct Needs<'m> {
     module: &'m Module,
@@ -110,12 +126,12 @@ pub struct Needs<'m> {
 
 impl<'m> Needs<'m> {
     /// Starts with what other objects may need, and with all that is named outside the bodies of functions.
-    pub fn new(module: &'m Module, optimises: bool) -> Self {
+    fn new(module: &'m Module, is_free: bool) -> Self {
         let members = module.globals.iter().filter_map(|(id, global)| Some((global.comdat?.index(), id)));
         let comdats = Groups::new(module.comdats.len(), &members.collect::<Vec<_>>());
         let mut this = Self { module, is_needed: SecondaryMap::new(), comdats, pending: Vec::new() };
         for (id, global) in module.globals.iter() {
-            let may_go = optimises || module.function_attributes(global).has(Attribute::ALWAYSINLINE);
+            let may_go = is_free || module.function_attributes(global).has(Attribute::ALWAYSINLINE);
             if global.is_emitted() && !(global.is_discardable() && may_go) {
                 this.add(id);
             }

@@ -1,5 +1,6 @@
 //! Inlining. Callees are prepared before their callers, so what is copied has been simplified and its size is known.
 
+mod copy;
 mod cost;
 mod graph;
 mod splice;
@@ -7,7 +8,7 @@ mod splice;
 use downright_ir::{Attribute, Function, GlobalId, Module, inlining};
 use downright_proofs::certificate::Numbering;
 
-use self::cost::Summary;
+use self::cost::{Round, Summary};
 pub use self::graph::{CallGraph, Needs, named_by};
 use crate::{Guide, optimise};
 
@@ -53,16 +54,28 @@ impl Inliner<'_> {
         let had_locals = optimises && optimise::promote(module, &mut body.function);
 
         let callees = |callee| callees(callee).filter(|_| self.graph.precedes(callee, id));
-        let chosen = cost::choose(self, &body, optimises, callees);
-        if !chosen.is_empty() {
-            splice::calls(self, &mut body, &chosen);
-            optimise::prune(&mut body.function);
+        let first = if optimises { Round::First } else { Round::Forced };
+        for round in [first, Round::Later, Round::Later] {
+            let chosen = cost::choose(self, &body, round, callees);
+            if !chosen.is_empty() {
+                splice::calls(self, &mut body, &chosen);
+                optimise::prune(&mut body.function);
+            }
+            if optimises && (!chosen.is_empty() || round == first && had_locals && is_candidate) {
+                optimise::before_expansion(module, &mut body.function, self.guide);
+            }
+            if chosen.is_empty() || !optimises {
+                break;
+            }
         }
-        if optimises && (!chosen.is_empty() || had_locals && is_candidate) {
-            optimise::before_expansion(module, &mut body.function, self.guide);
+        // An optimiser that has left no locals has marked its calls too.
+        if had_locals && !module.goes_back_to_llvm {
+            optimise::mark_tail_calls(module, &mut body.function);
         }
         match is_candidate.then(|| Summary::of(self, &body)).flatten() {
-            Some(summary) => Prepared::Inlinable(Inlinable { body, summary }),
+            // Compacting would drop its names and metadata.
+            Some(summary) if module.goes_back_to_llvm => Prepared::Inlinable(Inlinable { body, summary }),
+            Some(summary) => Prepared::Inlinable(Inlinable { body: copy::compact(body), summary }),
             None => Prepared::Called(body),
         }
     }

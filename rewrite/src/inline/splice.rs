@@ -9,7 +9,9 @@ use downright_ir::{
 };
 use downright_proofs::certificate::{Hint, Numbering};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
+use super::copy::Copies;
 use super::cost::Choice;
 use super::{Body, Inliner};
 
@@ -32,8 +34,7 @@ pub fn calls(inliner: &Inliner, body: &mut Body, choices: &[Choice]) {
         last_parts: SecondaryMap::new(),
         pads,
         unwindings: FxHashMap::default(),
-        values: Vec::new(),
-        blocks: Vec::new(),
+        copies: Copies::default(),
     };
     choices.chunk_by(|a, b| a.block == b.block).for_each(|choices| splicer.cut(choices));
     splicer.mend_phis(own_blocks);
@@ -67,9 +68,8 @@ struct Splicer<'a> {
     pads: FxHashMap<Block, Pad>,
     /// By the block of the `invoke`.
     unwindings: FxHashMap<Block, Unwinding>,
-    /// The copy of each of the current callee's values, and the first and last part of each of its blocks.
-    values: Vec<Option<Value>>,
-    blocks: Vec<Option<[Block; 2]>>,
+    /// Of the current callee.
+    copies: Copies,
 }
 
 /// The call being inlined.
@@ -130,20 +130,17 @@ impl Splicer<'_> {
             first_instruction,
         };
         self.function.origin = self.function[call].origin;
-        self.values.clear();
-        self.values.resize(callee.function.value_count(), None);
-        self.pass_arguments(&mut site, from);
-        self.copy_nodes(&site);
-        self.jump(from, self.first_part(Block::ENTRY));
+        let (arguments, location) = (self.pass_arguments(&mut site, from), self.function.origin.debug);
+        self.copies.make(self.function, &callee.function, &arguments);
+        self.jump(from, self.copies.block(Block::ENTRY));
+        for inst in callee.function.insts() {
+            let debug = &mut self.function[self.copies.value(inst)].origin.debug;
+            *debug = if self.keeps_locations && debug.is_some() { *debug } else { location };
+        }
         for (block, data) in callee.function.blocks.iter().filter(|(_, data)| !data.insts.is_empty()) {
             self.list(&mut site, block, data);
         }
-        for phi in callee.function.blocks.keys().flat_map(|block| callee.function.phis(block)) {
-            let phi = self.values[phi.index()].expect("each instruction has been copied");
-            for from in self.function.incoming_mut(phi) {
-                *from = self.blocks[from.index()].expect("a predecessor is not empty")[1];
-            }
-        }
+        self.copies.mend_phis(self.function, &callee.function);
         self.number(&site);
 
         self.function.origin = self.function[call].origin;
@@ -155,59 +152,27 @@ impl Splicer<'_> {
         site
     }
 
-    fn pass_arguments(&mut self, site: &mut Site, from: Block) {
-        let callee = &site.callee.function;
-        let declared = self.module.globals[callee.id].signature().expect("a body belongs to a function");
-        for (index, (param, declared)) in callee.params.iter().zip(&declared.params).enumerate() {
-            let mut argument = self.function.args(site.call)[1 + index];
-            if let Some([local, copy]) = self.function.add_argument_copy(self.module, declared, argument) {
-                (argument, site.keeps_tail_calls) = (local, false);
+    fn pass_arguments(&mut self, site: &mut Site, from: Block) -> SmallVec<[Value; 8]> {
+        let declared = self.module.globals[site.callee.function.id].signature().expect("a body belongs to a function");
+        let mut arguments = SmallVec::from_slice(&self.function.args(site.call)[1..]);
+        for ((argument, declared), index) in arguments.iter_mut().zip(&declared.params).zip(0..) {
+            if let Some([local, copy]) = self.function.add_argument_copy(self.module, declared, *argument) {
+                (*argument, site.keeps_tail_calls) = (local, false);
                 self.slots.push(local);
                 self.function.blocks[from].insts.push(copy);
                 if let Some(tables) = &mut self.numbering.tables {
-                    tables.instructions[local] = Some(site.first_instruction + index as u32);
+                    tables.instructions[local] = Some(site.first_instruction + index);
                 }
             }
-            self.values[param.index()] = Some(argument);
         }
-    }
-
-    /// Makes the blocks and the instructions, with their operands.
-    fn copy_nodes(&mut self, site: &Site) {
-        let (callee, location) = (&site.callee.function, self.function.origin.debug);
-        self.blocks.clear();
-        for data in callee.blocks.values() {
-            self.blocks.push((!data.insts.is_empty()).then(|| [self.function.add_block(); 2]));
-        }
-        for inst in callee.insts() {
-            let copy = self.function.add_copy(callee, inst);
-            let debug = &mut self.function[copy].origin.debug;
-            *debug = if self.keeps_locations && debug.is_some() { *debug } else { location };
-            self.values[inst.index()] = Some(copy);
-        }
-        callee.insts().for_each(|inst| self.translate_operands(callee, inst));
-    }
-
-    fn translate_operands(&mut self, callee: &Function, original: Value) {
-        let copy = self.values[original.index()].expect("it has been copied");
-        for (index, &arg) in callee.args(original).iter().enumerate() {
-            if self.values[arg.index()].is_none() {
-                self.values[arg.index()] = Some(self.function.add_copy(callee, arg));
-                self.translate_operands(callee, arg);
-            }
-            self.function.args_mut(copy)[index] = self.values[arg.index()].expect("it has just been copied");
-        }
-    }
-
-    fn first_part(&self, block: Block) -> Block {
-        self.blocks[block.index()].expect("a block that is reached is not empty")[0]
+        arguments
     }
 
     /// Lists the copies of a block's instructions.
     fn list(&mut self, site: &mut Site, block: Block, data: &BlockData) {
-        let mut current = self.first_part(block);
-        for original in &data.insts {
-            let inst = self.values[original.index()].expect("each instruction has been copied");
+        let mut current = self.copies.block(block);
+        for &original in &data.insts {
+            let inst = self.copies.value(original);
             self.function.origin = self.function[inst].origin;
             match (self.function[inst].op, self.function[inst].detail, site.pad) {
                 (Op::Alloca, ..) => {
@@ -239,7 +204,6 @@ impl Splicer<'_> {
                         self.function.blocks[current].insts.push(inst);
                         self.function.blocks[current].successors.extend([next, pad]);
                         site.unwinding.invokes.push(std::mem::replace(&mut current, next));
-                        self.blocks[block.index()] = Some([self.first_part(block), current]);
                         continue;
                     }
                 }
@@ -247,8 +211,7 @@ impl Splicer<'_> {
             }
             self.function.blocks[current].insts.push(inst);
         }
-        self.function.blocks[current].successors = data.successors.iter().map(|&to| self.first_part(to)).collect();
-        self.function.blocks[current].weights = data.weights.clone();
+        self.copies.end(self.function, (block, data), current);
     }
 
     fn rest_of_pad(&mut self, pad: Block, site: &Site) -> Block {
@@ -284,18 +247,8 @@ impl Splicer<'_> {
 
         let instruction = own.instructions[site.call].expect("a call of a function is one of the source");
         own.inlined.push(Hint::Inlined { instruction, callee: callee.id.as_u32() });
-        own.inlined.extend(other.inlined.iter().cloned().map(|mut hint| {
-            hint.instruction_mut().into_iter().for_each(|instruction| *instruction += first_instruction);
-            hint
-        }));
         own.blocks[site.after] = Some(site.first_block + Numbering::AFTER_CALL);
-        for (block, parts) in callee.blocks.keys().zip(&self.blocks) {
-            parts.inspect(|parts| own.blocks[parts[0]] = other.blocks[block].map(|number| first_block + number));
-        }
-        for inst in callee.insts() {
-            let copy = self.values[inst.index()].expect("each instruction has been copied");
-            own.instructions[copy] = other.instructions[inst].map(|number| first_instruction + number);
-        }
+        self.copies.number(own, (callee, other), first_block, first_instruction);
     }
 
     /// Gives the phis of the caller's own blocks the edges that they have now.

@@ -5,13 +5,15 @@ mod flow;
 pub mod guide;
 mod promote;
 mod simplify;
+mod tail;
 
 use downright_ir::cfg::Cfg;
 use downright_ir::{Function, Module, Op, inlining};
 
-pub(crate) use self::flow::prune;
+pub(crate) use self::flow::{destination, prune};
 use self::guide::Guide;
 use self::simplify::Context;
+pub(crate) use self::tail::mark_tail_calls;
 
 /// How many times values are simplified, if each time decides more branches or frees more locals.
 const ROUNDS: usize = 3;

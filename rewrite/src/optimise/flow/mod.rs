@@ -47,7 +47,7 @@ fn can_redirect(function: &Function, block: Block) -> bool {
 }
 
 /// Where a block's terminator goes if its first operand is `value`.
-fn destination(function: &Function, block: Block, value: u128) -> Option<Block> {
+pub fn destination(function: &Function, block: Block, value: u128) -> Option<Block> {
     let terminator = function.terminator(block)?;
     let index = match function[terminator].op {
         Op::Br => usize::from(value == 0),

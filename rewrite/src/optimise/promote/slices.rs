@@ -11,6 +11,8 @@ use smallvec::SmallVec;
 const MAX_SLICES: usize = 64;
 /// The longest `memcpy` or `memset` that is split.
 const MAX_BULK_BYTES: u64 = 128;
+/// The widest access that is made of several slices, or cut into them.
+const MAX_CUT_BYTES: u64 = 8;
 /// How far along a chain of copies the slices of one local shape those of the next.
 const COPY_ROUNDS: usize = 3;
 
@@ -174,6 +176,7 @@ impl Locals {
             for &pointer in pointers {
                 let Some(Place { local, offset }) = self.place(pointer) else { continue };
                 let local = &mut self.locals[local];
+                [offset, offset + length].into_iter().for_each(|bound| local.cut(bound));
                 let fits = |slice: &Slice| {
                     let (start, end) = (slice.offset, slice.offset + slice.size);
                     let has_no_padding = u64::from(slice.ty.bits()) == 8 * slice.size;
@@ -181,7 +184,7 @@ impl Locals {
                         || offset + length <= start
                         || offset <= start && end <= offset + length && has_no_padding
                 };
-                local.promotable = local.slices.iter().all(fits);
+                local.promotable &= local.slices.iter().all(fits);
             }
         }
     }
@@ -190,44 +193,84 @@ impl Locals {
     fn share(&mut self, from: Value, to: Value, length: u64) {
         let (Some(from), Some(to)) = (self.place(from), self.place(to)) else { return };
         let slices = self.locals[from.local].slices[self.within(from, length)].to_vec();
-        for slice in slices {
+        for slice in slices.into_iter().filter(|slice| slice.end() <= from.offset + length) {
             self.locals[to.local].insert(Slice { offset: slice.offset - from.offset + to.offset, ..slice });
         }
     }
 
-    /// Covers with integers the bytes that only copies touch. Like LLVM, this lets one poison byte stand for a whole
-    /// integer, which is harmless while the integer is only moved.
+    /// Gives slices to the bytes that only copies touch.
     fn fill(&mut self, pointer: Value, length: u64) {
-        let Some(Place { local, offset: start }) = self.place(pointer) else { return };
-        let (local, mut offset) = (&mut self.locals[local], start);
-        while offset < start + length && local.promotable {
-            let next = local.slices.iter().find(|slice| slice.offset + slice.size > offset);
-            offset += match next {
-                Some(slice) if slice.offset <= offset => slice.offset + slice.size - offset,
-                _ => {
-                    let gap = next.map_or(u64::MAX, |slice| slice.offset).min(start + length) - offset;
+        if let Some(Place { local, offset }) = self.place(pointer) {
+            self.locals[local].fill(offset, offset + length);
+        }
+    }
+}
+
+impl Local {
+    /// The slices that have some of the bytes from `start` to `end`, by index.
+    pub fn overlapping(&self, start: u64, end: u64) -> std::ops::Range<usize> {
+        self.slices.partition_point(|slice| slice.end() <= start)
+            ..self.slices.partition_point(|slice| slice.offset < end)
+    }
+
+    /// Makes the slices suit an access. Where it overlaps others, all are cut into integers.
+    fn insert(&mut self, new: Slice) {
+        let found = self.overlapping(new.offset, new.end());
+        match &mut self.slices[found.clone()] {
+            _ if new.end() > self.size => self.promotable = false,
+            [] => self.slices.insert(found.start, new),
+            [old] if (old.offset, old.size) == (new.offset, new.size) && can_reinterpret(old.ty, new.ty) => {
+                // An integer survives a stay in a pointer, but a pointer in an integer would lose its provenance.
+                old.ty = if new.ty.is_pointer() { new.ty } else { old.ty };
+            }
+            old if old.iter().chain([&new]).all(Slice::can_be_cut) => {
+                self.cut(new.offset);
+                self.cut(new.end());
+                self.fill(new.offset, new.end());
+            }
+            _ => self.promotable = false,
+        }
+        self.promotable &= self.slices.len() <= MAX_SLICES;
+    }
+
+    /// Makes no slice span an offset, if the one that does can be cut.
+    fn cut(&mut self, at: u64) {
+        let index = self.slices.partition_point(|slice| slice.end() <= at);
+        if self.slices.get(index).is_some_and(|slice| slice.offset < at && slice.can_be_cut()) {
+            let old = self.slices.remove(index);
+            self.fill(old.offset, at);
+            self.fill(at, old.end());
+        }
+    }
+
+    /// Covers with integers the bytes that have no slice. Like LLVM, this lets one poison byte stand for a whole
+    /// integer, which is harmless while the integer is only moved.
+    fn fill(&mut self, mut offset: u64, end: u64) {
+        self.promotable &= end <= self.size;
+        while offset < end && self.promotable {
+            let index = self.slices.partition_point(|slice| slice.end() <= offset);
+            offset = match self.slices.get(index) {
+                Some(slice) if slice.offset <= offset => slice.end(),
+                next => {
+                    let gap = next.map_or(end, |slice| slice.offset.min(end)) - offset;
                     let size = 1 << gap.ilog2().min(offset.trailing_zeros()).min(3);
-                    local.insert(Slice { offset, size, ty: Type::int(8 * size as u32) });
-                    size
+                    self.slices.insert(index, Slice { offset, size, ty: Type::int(8 * size as u32) });
+                    self.promotable &= self.slices.len() <= MAX_SLICES;
+                    offset + size
                 }
             };
         }
     }
 }
 
-impl Local {
-    fn insert(&mut self, new: Slice) {
-        let end = new.offset.saturating_add(new.size);
-        let at = self.slices.partition_point(|slice| slice.offset + slice.size <= new.offset);
-        let has_room = self.slices.len() < MAX_SLICES;
-        match self.slices.get_mut(at).filter(|slice| slice.offset < end) {
-            Some(old) if (old.offset, old.size) == (new.offset, new.size) && can_reinterpret(old.ty, new.ty) => {
-                // An integer survives a stay in a pointer, but a pointer in an integer would lose its provenance.
-                old.ty = if new.ty.is_pointer() { new.ty } else { old.ty };
-            }
-            None if end <= self.size && has_room => self.slices.insert(at, new),
-            _ => self.promotable = false,
-        }
+impl Slice {
+    pub fn end(&self) -> u64 {
+        self.offset.saturating_add(self.size)
+    }
+
+    /// A pointer stays whole, since putting it together again would cost more than memory does.
+    fn can_be_cut(&self) -> bool {
+        !self.ty.is_pointer() && self.size <= MAX_CUT_BYTES && can_reinterpret(self.ty, Type::int(8 * self.size as u32))
     }
 }
 

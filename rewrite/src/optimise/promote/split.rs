@@ -1,9 +1,12 @@
 //! Rewrites all that touches a promotable local as loads and stores of whole variables, each at its own type.
 
+use std::cmp::Ordering;
+
 use downright_ir::cfg::Cfg;
 use downright_ir::{Access, Align, Detail, EntityRef, Function, Module, Op, SecondaryMap, Substitution, Type, Value};
+use smallvec::SmallVec;
 
-use super::slices::{Bulk, LocalId, Locals, Place};
+use super::slices::{Bulk, LocalId, Locals, Place, Slice};
 use super::{Variable, Variables};
 
 pub fn into_variables(module: &Module, function: &mut Function, cfg: &Cfg, locals: &Locals) -> Variables {
@@ -61,16 +64,21 @@ impl Splitter<'_> {
         self.function.origin = node.origin;
         match node.op {
             Op::Load | Op::Store => {
-                let variable = self.variable(place);
-                let ty = self.variables.types[variable];
-                if node.op == Op::Store {
-                    self.function.args_mut(inst)[0] = self.reinterpret(first, ty);
-                } else if ty != node.ty {
-                    let load = self.load(Side { pointer, align: Align::ONE }, 0, node.ty);
-                    return self.substitution.replace(inst, load);
+                let (ty, side) = (
+                    self.function[if node.op == Op::Load { inst } else { first }].ty,
+                    Side { pointer, align: Align::ONE },
+                );
+                match self.only_variable(place, ty).filter(|&variable| self.variables.types[variable] == ty) {
+                    Some(variable) => {
+                        self.variables.accessed[inst] = variable.into();
+                        self.insts.push(inst);
+                    }
+                    None if node.op == Op::Store => self.store(side, 0, first),
+                    None => {
+                        let load = self.load(side, 0, ty);
+                        self.substitution.replace(inst, load);
+                    }
                 }
-                self.variables.accessed[inst] = variable.into();
-                self.insts.push(inst);
             }
             _ => match Bulk::of(self.module, self.function, inst).expect("any other use keeps a local in memory") {
                 // What a local held before is of no use, so it needs no phi round a loop.
@@ -100,8 +108,23 @@ impl Splitter<'_> {
         }
     }
 
-    fn variable(&self, place: Place) -> Variable {
-        Variable::new(self.first[place.local] + self.locals.within(place, 1).start)
+    /// The variables that hold some of a value of this type at a place, each with its slice.
+    fn variables(&self, place: Place, ty: Type) -> SmallVec<[(Variable, Slice); 2]> {
+        let (local, size) = (&self.locals.locals[place.local], self.size(ty));
+        let variable = |index| (Variable::new(self.first[place.local] + index), local.slices[index]);
+        local.overlapping(place.offset, place.offset + size).map(variable).collect()
+    }
+
+    /// The variable that holds just such a value.
+    fn only_variable(&self, place: Place, ty: Type) -> Option<Variable> {
+        match self.variables(place, ty)[..] {
+            [(variable, slice)] if (slice.offset, slice.size) == (place.offset, self.size(ty)) => Some(variable),
+            _ => None,
+        }
+    }
+
+    fn size(&self, ty: Type) -> u64 {
+        self.module.store_size(ty).expect("what a local is cut by has a size")
     }
 
     /// The type of each slice in `length` bytes from `place`, with its offset from there.
@@ -122,31 +145,87 @@ impl Splitter<'_> {
         value
     }
 
-    /// How to reach the bytes at `offset`: by a pointer, or else as a variable.
-    fn reach(&mut self, side: Side, offset: u64) -> (Value, Detail, Option<Variable>) {
+    /// The place of the bytes at `offset`, if they are in a local that is promoted.
+    fn place(&self, side: Side, offset: u64) -> Option<Place> {
+        self.locals.place(side.pointer).map(|place| Place { offset: place.offset + offset, ..place })
+    }
+
+    /// How to reach the bytes at `offset` in memory.
+    fn reach(&mut self, side: Side, offset: u64) -> (Value, Detail) {
         let access = Detail::Access(Access::plain(side.align.at_offset(offset)));
-        let place = self.locals.place(side.pointer);
-        if place.is_some() || offset == 0 {
-            let variable = place.map(|place| self.variable(Place { offset: place.offset + offset, ..place }));
-            return (side.pointer, access, variable);
+        if offset == 0 {
+            return (side.pointer, access);
         }
         let offset = self.function.add_constant(Type::I64, offset.into());
-        (self.emit(Op::PtrAdd, self.function[side.pointer].ty, &[side.pointer, offset], Detail::None), access, None)
+        (self.emit(Op::PtrAdd, self.function[side.pointer].ty, &[side.pointer, offset], Detail::None), access)
     }
 
     fn load(&mut self, side: Side, offset: u64, ty: Type) -> Value {
-        let (pointer, access, variable) = self.reach(side, offset);
-        let load =
-            self.emit(Op::Load, variable.map_or(ty, |variable| self.variables.types[variable]), &[pointer], access);
+        let Some(place) = self.place(side, offset) else {
+            let (pointer, access) = self.reach(side, offset);
+            return self.emit(Op::Load, ty, &[pointer], access);
+        };
+        if let Some(variable) = self.only_variable(place, ty) {
+            return self.load_variable(side, variable, ty);
+        }
+        let (integer, mut whole) = (Type::int(8 * self.size(ty) as u32), None);
+        for (variable, slice) in self.variables(place, ty) {
+            let part = self.load_variable(side, variable, Type::int(8 * slice.size as u32));
+            let part = self.shift(Op::LShr, part, place.offset.saturating_sub(slice.offset));
+            let part = self.resize(part, integer);
+            let part = self.shift(Op::Shl, part, slice.offset.saturating_sub(place.offset));
+            whole = Some(whole.map_or(part, |low| self.emit(Op::Or, integer, &[low, part], Detail::None)));
+        }
+        let whole = whole.unwrap_or_else(|| self.function.add_leaf(Op::Undef, integer, Detail::None));
+        self.reinterpret(whole, ty)
+    }
+
+    fn store(&mut self, side: Side, offset: u64, value: Value) {
+        let ty = self.function[value].ty;
+        let Some(place) = self.place(side, offset) else {
+            let (pointer, access) = self.reach(side, offset);
+            self.emit(Op::Store, Type::VOID, &[value, pointer], access);
+            return;
+        };
+        if let Some(variable) = self.only_variable(place, ty) {
+            return self.store_variable(side, variable, value);
+        }
+        let whole = self.reinterpret(value, Type::int(8 * self.size(ty) as u32));
+        for (variable, slice) in self.variables(place, ty) {
+            let part = self.shift(Op::LShr, whole, slice.offset - place.offset);
+            let part = self.resize(part, Type::int(8 * slice.size as u32));
+            self.store_variable(side, variable, part);
+        }
+    }
+
+    fn load_variable(&mut self, side: Side, variable: Variable, ty: Type) -> Value {
+        let access = Detail::Access(Access::plain(Align::ONE));
+        let load = self.emit(Op::Load, self.variables.types[variable], &[side.pointer], access);
         self.variables.accessed[load] = variable.into();
         self.reinterpret(load, ty)
     }
 
-    fn store(&mut self, side: Side, offset: u64, value: Value) {
-        let (pointer, access, variable) = self.reach(side, offset);
-        let value = variable.map_or(value, |variable| self.reinterpret(value, self.variables.types[variable]));
-        let store = self.emit(Op::Store, Type::VOID, &[value, pointer], access);
+    fn store_variable(&mut self, side: Side, variable: Variable, value: Value) {
+        let (value, access) = (self.reinterpret(value, self.variables.types[variable]), Access::plain(Align::ONE));
+        let store = self.emit(Op::Store, Type::VOID, &[value, side.pointer], Detail::Access(access));
         self.variables.accessed[store] = variable.into();
+    }
+
+    fn shift(&mut self, op: Op, value: Value, bytes: u64) -> Value {
+        if bytes == 0 {
+            return value;
+        }
+        let ty = self.function[value].ty;
+        let amount = self.function.add_constant(ty, (8 * bytes).into());
+        self.emit(op, ty, &[value, amount], Detail::None)
+    }
+
+    fn resize(&mut self, value: Value, ty: Type) -> Value {
+        match self.function[value].ty.bits().cmp(&ty.bits()) {
+            Ordering::Less => self.emit(Op::ZExt, ty, &[value], Detail::None),
+            Ordering::Equal => value,
+            Ordering::Greater => self.emit(Op::Trunc, ty, &[value], Detail::None),
+        }
     }
 
     /// The same bits as another type.

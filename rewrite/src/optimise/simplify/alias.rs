@@ -9,7 +9,7 @@ use downright_ir::{
     Symbol, Value,
 };
 
-use super::Context;
+use super::{Context, constants};
 
 /// How many `ptradd`s are followed in search of the object that a pointer came from.
 const MAX_STEPS: usize = 8;
@@ -50,6 +50,29 @@ pub struct View<'a> {
 }
 
 impl View<'_> {
+    /// The bits that a load gives, if it reads a number from a constant.
+    pub fn constant_load(self, load: Value) -> Option<u128> {
+        let (node, Address { base, offset }) = (&self.function[load], self.address(self.function.args(load)[0]));
+        let (Base::Global(global), Detail::Access(access)) = (base, node.detail) else { return None };
+        let is_number = (node.ty.is_int() || node.ty.is_float()) && node.ty.bits().is_multiple_of(8);
+        (access.is_plain() && is_number)
+            .then(|| constants::read(self.module, global, offset, node.ty.bits() as u64 / 8))?
+    }
+
+    /// What an `extractvalue` gives, if it was inserted just so.
+    pub fn inserted_member(self, extract: Value) -> Option<Value> {
+        let (function, mut user) = (self.function, extract);
+        for _ in 0..MAX_STEPS {
+            user = Some(self.substitution.resolve(function.args(user)[0]))
+                .filter(|&it| function[it].op == Op::InsertValue)?;
+            let (wanted, inserted) = (function.indices(extract), function.indices(user));
+            if wanted.iter().zip(inserted).all(|(a, b)| a == b) {
+                return (wanted == inserted).then(|| function.args(user)[1]);
+            }
+        }
+        None
+    }
+
     pub fn address(self, pointer: Value) -> Address {
         let (mut pointer, mut offset) = (self.substitution.resolve(pointer), 0u64);
         for _ in 0..MAX_STEPS {

@@ -5,6 +5,7 @@
 //! what one step finds the next can use.
 
 mod alias;
+mod constants;
 mod explain;
 mod graph;
 mod memory;
@@ -44,6 +45,10 @@ struct Source {
     uses: i32,
 }
 
+impl Source {
+    const NEW: Self = Self { class: None, scope: Block::ENTRY, uses: 0 };
+}
+
 struct Walk<'a> {
     module: &'a Module,
     function: &'a mut Function,
@@ -57,7 +62,7 @@ struct Walk<'a> {
 
 /// Leaves the instructions that nothing uses any more.
 pub fn run(module: &Module, function: &mut Function, cfg: &Cfg, guide: Guide, context: Context) {
-    let mut sources = vec![Source { class: None, scope: Block::ENTRY, uses: 0 }; function.value_count()];
+    let mut sources = vec![Source::NEW; function.value_count()];
     function.insts().flat_map(|inst| function.args(inst)).for_each(|arg| sources[arg.index()].uses += 1);
     let dominators = Dominators::new(function, cfg);
     let mut walk = Walk {
@@ -123,12 +128,21 @@ impl Walk<'_> {
 
     fn keep(&mut self, inst: Value, block: Block) {
         let view = View { module: self.module, function: self.function, substitution: &self.substitution };
-        if let Some(known) = self.memory.visit(view, inst) {
+        let known = match self.function[inst].op {
+            Op::ExtractValue => view.inserted_member(inst),
+            Op::Load if let Some(bits) = view.constant_load(inst) => {
+                let constant = self.function.add_constant(self.function[inst].ty, bits);
+                self.sources.resize(self.function.value_count(), Source::NEW);
+                Some(constant)
+            }
+            _ => self.memory.visit(view, inst),
+        };
+        if let Some(known) = known {
             if is_modelled(self.function[inst].ty) {
                 let class = self.class(known);
                 self.bind(inst, class);
             }
-            if self.function[known].op == Op::Load {
+            if self.function[known].op == Op::Load && self.function[inst].op == Op::Load {
                 // `!range` and the like would make poison for this load's users too.
                 self.function.annotations.metadata.remove(&known);
             }

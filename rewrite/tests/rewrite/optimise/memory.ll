@@ -97,3 +97,17 @@ define i32 @second_return_sees_later_stores(ptr %buffer) {
   call void @anything()
   ret i32 %r
 }
+
+@fixed = private constant { i8, [3 x i16] } { i8 1, [3 x i16] [i16 2, i16 3, i16 4] }
+@replaceable = weak constant i32 5
+
+; Only the first load is of something that nothing can change.
+define i32 @constants() {
+  %p = getelementptr i8, ptr @fixed, i64 4
+  %a = load i32, ptr %p, align 2
+  %b = load i32, ptr @replaceable
+  %c = load volatile i32, ptr %p, align 2
+  %ab = add i32 %b, %a
+  %abc = add i32 %ab, %c
+  ret i32 %abc
+}

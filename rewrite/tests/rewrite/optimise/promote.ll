@@ -73,3 +73,18 @@ define i8 @these_stay_in_memory(i32 %x) {
   %r = load i8, ptr %overlaps
   ret i8 %r
 }
+
+; A pair of fields is passed on as one integer, and comes back as one.
+define i32 @coerced(i32 %a, i16 %b) {
+  %pair = alloca { i32, i16 }, align 8
+  store i32 %a, ptr %pair
+  %second = getelementptr i8, ptr %pair, i64 4
+  store i16 %b, ptr %second
+  %whole = load i64, ptr %pair
+  %back = call i64 @passes(i64 %whole)
+  store i64 %back, ptr %pair
+  %first = load i32, ptr %pair
+  ret i32 %first
+}
+
+declare i64 @passes(i64)
