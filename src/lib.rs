@@ -6,8 +6,26 @@
 //! assert!(object.starts_with(b"\x7fELF"));
 //! # Ok::<(), downright::Error>(())
 //! ```
+//!
+//! Everything takes LLVM IR, as bitcode or as text, which a [`ModuleBuilder`] can make. [`optimise`](optimise()) gives better text,
+//! [`compile`] an object, and [`Jit`] code in this process; a [`Program`] interprets it. [`Unproved`] is the way to rules
+//! of one's own. With the default feature `verify`, `validate` and `validate_ir` prove that a result is right.
+//!
+//! [`ir`] has the data structures, for looking into a module:
+//!
+//! ```
+//! use downright::ir::{self, Effects, Type};
+//!
+//! let module = ir::read(b"define i8 @f(ptr %p) {\n  %x = load i8, ptr %p\n  ret i8 %x\n}")?;
+//! let function = module.bodies.values().flatten().next().unwrap();
+//! let load = function.insts().next().unwrap();
+//! assert_eq!(function[load].ty, Type::I8);
+//! assert_eq!(function.effects(&module, load), Effects::READS | Effects::MAY_TRAP);
+//! # Ok::<(), downright::Error>(())
+//! ```
 
 mod builder;
+mod interpret;
 mod jit;
 mod optimise;
 mod options;
@@ -27,6 +45,7 @@ pub use downright_ir::build::Build;
 pub use downright_isa::Target;
 pub use downright_proofs::{Diagnostic, Ledger, RuleFile};
 pub use downright_rewrite::{Change, CostModel};
+pub use interpret::{InterpretError, Program};
 pub use jit::{Export, Jit, JitError, JitOptions, Symbols};
 pub use optimise::{Form, OptimiseOptions, Optimised, optimise};
 pub use options::{Emit, Level, Options};

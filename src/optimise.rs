@@ -43,7 +43,7 @@ pub struct Optimised {
     pub changes: Vec<Change>,
 }
 
-/// Optimises a module of LLVM's text IR, under LLVM's own rules for poison and `undef`.
+/// Optimises a module of LLVM IR, as text or bitcode, under LLVM's own rules for poison and `undef`.
 ///
 /// ```
 /// use downright::ir::Op;
@@ -59,6 +59,10 @@ pub struct Optimised {
 /// ```
 pub fn optimise(text: &[u8], options: &OptimiseOptions) -> Result<Optimised, Error> {
     let mut source = Source::open(text)?;
+    optimise_source(&mut source, options).map_err(|error| source.explain(error))
+}
+
+fn optimise_source(source: &mut Source, options: &OptimiseOptions) -> Result<Optimised, Error> {
     source.module_mut().goes_back_to_llvm = true;
     let own_personalities = Vec::from_iter(source.module().globals.values().map(|global| global.personality()));
     if !options.no_inlining {
@@ -86,8 +90,7 @@ pub fn optimise(text: &[u8], options: &OptimiseOptions) -> Result<Optimised, Err
         Ok(Body { numbering: downright_proofs::certificate::Numbering::of(module, &function, false), function })
     };
     let (inlines, threads) = (!options.no_inlining, options.threads);
-    let schedule =
-        Schedule { source: &source, guide, optimises: true, inlines, keeps_locations: false, threads, timings: None };
+    let schedule = Schedule { source, guide, optimises: true, inlines, keeps_locations: false, threads, timings: None };
     let Outcome { functions, unused } = schedule.run(read, finish)?;
 
     for function in functions.iter().filter(|function| function.pads.is_empty()) {

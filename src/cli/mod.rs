@@ -53,10 +53,8 @@ Exit codes:
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Status {
     Done = 0,
-    #[cfg(feature = "verify")]
     Refuted = 1,
     BadInput = 2,
-    #[cfg(feature = "verify")]
     Unknown = 3,
 }
 

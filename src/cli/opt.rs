@@ -6,12 +6,14 @@ use std::path::PathBuf;
 use downright::{Change, Form, OptimiseOptions};
 
 use super::rules::RuleFiles;
+#[cfg(feature = "verify")]
+use super::validate::{self, Input};
 use super::{Failure, Status, files};
 
 /// Optimise LLVM IR, and write IR
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// LLVM's text IR, or - for standard input
+    /// LLVM IR, as text or bitcode, or - for standard input
     #[arg(value_name = "IN.ll")]
     input: PathBuf,
     /// Where to write, or - for standard output
@@ -25,6 +27,10 @@ pub struct Arguments {
     /// Name the rules that changed each value, on standard error
     #[arg(long)]
     explain: bool,
+    /// Write the output only if each function is proved to refine its source. Nothing is inlined
+    #[cfg(feature = "verify")]
+    #[arg(long)]
+    validate: bool,
     /// Inline nothing
     #[arg(long)]
     no_inlining: bool,
@@ -41,6 +47,13 @@ pub fn run(arguments: &Arguments) -> Result<Status, Failure> {
     options.no_inlining = arguments.no_inlining;
     options.threads = arguments.jobs;
 
+    #[cfg(feature = "verify")]
+    if arguments.validate {
+        if arguments.emit != Form::Ir {
+            return Err(Failure::new("only IR can be validated, so --emit must be ir"));
+        }
+        options.no_inlining = true;
+    }
     let text = files::read(&arguments.input)?;
     let optimised =
         downright::optimise(&text, &options).map_err(|error| Failure::in_ir(&arguments.input, &text, &error))?;
@@ -50,6 +63,14 @@ pub fn run(arguments: &Arguments) -> Result<Status, Failure> {
             format!("{}:{line}: {value}in @{function}: {}\n", files::name(&arguments.input), rules.join(", "))
         };
         anstream::eprint!("{}", String::from_iter(optimised.changes.iter().map(line)));
+    }
+    #[cfg(feature = "verify")]
+    if arguments.validate {
+        let source = Input { path: &arguments.input, bytes: &text };
+        let status = validate::after_optimising(source, &optimised.text, arguments.jobs)?;
+        if status != Status::Done {
+            return Ok(status);
+        }
     }
     files::write(&arguments.output, optimised.text.as_bytes())?;
     Ok(Status::Done)

@@ -1,11 +1,14 @@
 //! `downright run`.
 
 use std::ffi::{CString, OsString, c_char, c_int, c_void};
+use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
-use std::ptr;
+use std::{process, ptr};
 
-use downright::{Jit, JitError, JitOptions, Level, LoadError};
+use downright::ir::interpret::Stop;
+use downright::ir::semantics::Halt;
+use downright::{InterpretError, Jit, JitError, JitOptions, Level, LoadError, Program};
 
 use super::rules::RuleFiles;
 use super::{Failure, Status, files};
@@ -25,6 +28,9 @@ pub struct Arguments {
     /// LLVM IR as text or bitcode, or - for standard input
     #[arg(value_name = "IN.ll")]
     input: PathBuf,
+    /// Run the reference semantics, and stop at undefined behaviour
+    #[arg(long, conflicts_with_all = ["level", "paths", "libraries"])]
+    interpret: bool,
     /// How hard to try
     #[arg(short = 'O', value_enum, default_value_t, overrides_with = "level")]
     level: Level,
@@ -32,7 +38,7 @@ pub struct Arguments {
     rules: RuleFiles,
     /// Run the code only if it is proved
     #[cfg(feature = "verify")]
-    #[arg(long)]
+    #[arg(long, conflicts_with = "interpret")]
     validate: bool,
     /// A shared library to find symbols in. May be repeated
     #[arg(long = "load", value_name = "LIB.so")]
@@ -49,6 +55,9 @@ pub fn run(arguments: &Arguments) -> Result<Status, Failure> {
     let words: Vec<_> =
         words.map(|word| CString::new(word.as_bytes())).collect::<Result<_, _>>().map_err(Failure::new)?;
 
+    if arguments.interpret {
+        return Err(interpret(arguments, &text, &words));
+    }
     let jit = match load(arguments, &text, arguments.rules.load()?) {
         Ok(jit) => jit,
         Err(JitError::Source(error)) => return Err(Failure::in_ir(&arguments.input, &text, &error)),
@@ -65,6 +74,24 @@ pub fn run(arguments: &Arguments) -> Result<Status, Failure> {
         // Rust ignores this signal, and C programs count on it.
         libc::signal(libc::SIGPIPE, libc::SIG_DFL);
         libc::exit(main(words.len() as c_int, pointers.as_ptr(), environ))
+    }
+}
+
+/// Returns only if the program does not run to its end.
+fn interpret(arguments: &Arguments, text: &[u8], words: &[CString]) -> Failure {
+    let (words, mut out) = (Vec::from_iter(words.iter().map(CString::as_c_str)), io::stdout());
+    let program = Program::read(text).map_err(InterpretError::from);
+    let outcome = program.and_then(|program| program.run(&words, &mut out, &mut io::stderr()));
+    _ = out.flush();
+    match outcome {
+        Ok(status) | Err(InterpretError::Stopped(Stop { cause: Halt::Exit(status), .. })) => process::exit(status),
+        Err(InterpretError::Stopped(Stop { line, cause })) => {
+            let mut failure = Failure::in_ir(&arguments.input, text, &downright::Error::new(line, cause.to_string()));
+            failure.status = if let Halt::Undefined(_) = cause { Status::Refuted } else { Status::Unknown };
+            failure
+        }
+        Err(InterpretError::Source(error)) => Failure::in_ir(&arguments.input, text, &error),
+        Err(_) => no_main(arguments),
     }
 }
 

@@ -1,5 +1,7 @@
 //! The library, and the commands that are thin layers over it. These tests also run without the `verify` feature.
 
+mod agreement;
+mod interpret;
 mod jit;
 mod opt;
 mod rules;

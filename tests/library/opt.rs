@@ -72,3 +72,11 @@ fn timings_have_a_row_for_each_stage() {
     let rows = Vec::from_iter(table.lines().filter_map(|row| row.split(' ').next()));
     assert_eq!(rows.join(" "), "read inline expand legalise optimise select allocate emit write stages elapsed");
 }
+
+#[cfg(feature = "verify")]
+#[test]
+fn the_output_is_proved_to_refine_the_input() {
+    let user = User::with(include_str!("data/promises.ll"));
+    assert!(user.run("opt in.ll -o out.ll --validate", 0).contains("7 proved"));
+    user.run("opt in.ll -o out.ll --validate --emit dot", 2);
+}

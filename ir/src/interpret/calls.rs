@@ -120,7 +120,13 @@ impl<'m, 'd> Interpreter<'m, 'd, '_> {
             return self.enter(inner, arguments, &site.signature.params);
         }
         let call = Call { code, inst, callee, arguments: &arguments };
-        let result = match self.provided(&call)? {
+        let mut result = self.provided(&call)?;
+        if let Some(library) = self.library.take_if(|_| result.is_none()) {
+            let outcome = library.call(self, &call);
+            self.library = Some(library);
+            result = outcome?;
+        }
+        let result = match result {
             Some(result) => result,
             None => self.host.call(&mut self.state, &call)?,
         };

@@ -71,6 +71,12 @@ pub trait Host<'m, 'd> {
     }
 }
 
+/// Functions that go through memory as the program itself would. They are asked before the host.
+pub trait Library<'m, 'd> {
+    /// Makes the call, if it has the callee.
+    fn call(&mut self, interpreter: &mut Interpreter<'m, 'd, '_>, call: &Call<'_, 'm, 'd>) -> Run<Option<Lanes<'d>>>;
+}
+
 /// Refuses every external call.
 pub struct NoHost;
 
@@ -125,6 +131,7 @@ struct Frame<'m, 'd> {
 
 pub struct Interpreter<'m, 'd, 'h> {
     pub state: State<'m, 'd>,
+    pub library: Option<&'h mut dyn Library<'m, 'd>>,
     host: &'h mut dyn Host<'m, 'd>,
     frames: Vec<Frame<'m, 'd>>,
     /// The globals whose contents the host supplies.
@@ -139,7 +146,7 @@ impl<'m, 'd, 'h> Interpreter<'m, 'd, 'h> {
 
     /// For a host that has first put objects in memory.
     pub fn resume(state: State<'m, 'd>, host: &'h mut dyn Host<'m, 'd>) -> Self {
-        Self { state, host, frames: Vec::new(), supplied: Vec::new() }
+        Self { state, library: None, host, frames: Vec::new(), supplied: Vec::new() }
     }
 
     /// An integer or float with these bits.

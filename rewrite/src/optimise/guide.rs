@@ -23,7 +23,9 @@ impl<'g> From<&'g RuleSet> for Guide<'g> {
 /// What operations cost. The optimiser then takes no rewrite that makes the longest path to a value dearer. A model
 /// only chooses among proved forms, so none can make the output wrong.
 #[derive(Clone)]
-pub struct CostModel(Arc<dyn Fn(Op, Type) -> Option<u8> + Send + Sync>);
+pub struct CostModel(Arc<Cost>);
+
+type Cost = dyn Fn(Op, Type) -> Option<u8> + Send + Sync;
 
 impl CostModel {
     /// `cost` is given an operation and the type of its result, and gives `None` to keep the built-in figure: 2 for an

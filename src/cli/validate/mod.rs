@@ -89,6 +89,14 @@ pub fn require(source: Input, object: Input) -> Result<(), Failure> {
     }
 }
 
+/// The same for `opt --validate`.
+pub fn after_optimising(source: Input, optimised: &str, threads: Option<NonZeroUsize>) -> Result<Status, Failure> {
+    let mut options = ValidateOptions::default();
+    options.threads = threads;
+    let optimised = Input { path: Path::new("<optimised>.ll"), bytes: optimised.as_bytes() };
+    Ok(tell(&check(source, Some(optimised), options)?, source))
+}
+
 /// Says what is not proved, and the summary, on standard error.
 pub fn tell(report: &Report, source: Input) -> Status {
     anstream::eprintln!("{}", Text::new(report, source).brief());
