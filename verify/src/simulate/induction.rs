@@ -131,7 +131,7 @@ impl Run<'_> {
             return Ok(false);
         }
         let turns: Vec<[&Arrival; 2]> = point.turns.iter().map(|(before, after)| [&before.state, after]).collect();
-        let mut invariant = infer(&mut self.terms, &arrivals, &turns);
+        let mut invariant = infer(&mut self.terms, &arrivals, &turns, self.has_vectors);
         let lasting = &mut invariant.state.lasting;
         if (0..).zip(&self.frame.locals).any(|(index, local)| local.is_in_frame && lasting.escaped.contains(index)) {
             lasting.frame_use = lasting.frame_use.max(FrameUse::InUse);

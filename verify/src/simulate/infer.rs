@@ -23,7 +23,7 @@ type Column = SmallVec<[Id; 4]>;
 
 /// `turns` are earlier invariants of a loop, each with an arrival that did not keep it. Their terms are stale, and
 /// tell only what changed and what changed alike.
-pub fn infer(terms: &mut Terms, arrivals: &[&Arrival], turns: &[[&Arrival; 2]]) -> Invariant {
+pub fn infer(terms: &mut Terms, arrivals: &[&Arrival], turns: &[[&Arrival; 2]], has_vectors: bool) -> Invariant {
     let first = terms.next_id();
     let mut lasting = arrivals[0].lasting.clone();
     let rows: Vec<&Arrival> = arrivals.iter().copied().chain(turns.iter().flatten().copied()).collect();
@@ -42,6 +42,7 @@ pub fn infer(terms: &mut Terms, arrivals: &[&Arrival], turns: &[[&Arrival; 2]]) 
         outlines: FxHashSet::default(),
         odd_widths: SmallVec::new(),
         bases: Vec::new(),
+        has_vectors,
     };
     let state = guess.state();
     Invariant { state, variables: first..terms.next_id() }
@@ -59,6 +60,7 @@ struct Guess<'g> {
     odd_widths: SmallVec<[u32; 2]>,
     /// The columns that have a variable of their own, of the width of an index or an address.
     bases: Vec<Column>,
+    has_vectors: bool,
 }
 
 /// Where the machine keeps something.
@@ -331,6 +333,17 @@ impl Guess<'_> {
         general
     }
 
+    /// An unknown for the lanes of a vector register below the first that may be the source's, and the rest.
+    fn skip_lanes(&mut self, column: &Column) -> Option<(Id, Column)> {
+        let whole = self.terms.width(column[0]);
+        let is_source = |at: u32, width: u32| {
+            at.is_multiple_of(width) && at + width <= whole && self.outlines.contains(&self.outline(column, at, width))
+        };
+        let mut starts = (8..whole).step_by(8).filter(|_| self.has_vectors);
+        let at = starts.find(|&at| [8, 16, 32, 64].into_iter().any(|width| is_source(at, width)))?;
+        Some((self.terms.atom(at), self.part(column, at, whole - at)))
+    }
+
     /// The term for a column of the machine, unless it says nothing of the source.
     fn related(&mut self, column: &Column) -> Option<Id> {
         self.existing(column).or_else(|| {
@@ -339,7 +352,7 @@ impl Guess<'_> {
             {
                 return Some(shifted);
             }
-            let (low, rest) = self.low_part(column, true)?;
+            let (low, rest) = self.low_part(column, true).or_else(|| self.skip_lanes(column))?;
             let high = self.related(&rest).unwrap_or_else(|| self.terms.atom(self.terms.width(rest[0])));
             Some(self.terms.join(&[low, high]))
         })

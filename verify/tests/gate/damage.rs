@@ -36,7 +36,7 @@ fn operator(text: &str) -> Vec<String> {
 }
 
 fn width(text: &str) -> Vec<String> {
-    exchanged(text, "i8 i16  i32 i64  float double")
+    exchanged(text, "i8 i16  i32 i64  float double  v16i8 v8i16  v4i32 v2i64")
 }
 
 fn signedness(text: &str) -> Vec<String> {

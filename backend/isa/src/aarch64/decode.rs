@@ -165,7 +165,12 @@ impl Reader<'_> {
         let last = match part {
             Part::Out(view, _) => Operand::Reg(self.register(view).filter(|&reg| reg != ZR)?),
             Part::In(view, _) => Operand::Reg(self.register(view)?),
-            Part::InOut(view) => {
+            Part::Exchanged(view) => {
+                let (input, output) = (self.register(view)?, self.register(view).filter(|&reg| reg != ZR)?);
+                self.operands.push(Operand::Reg(output));
+                Operand::Reg(input)
+            }
+            Part::InOut(view) | Part::Compared(view) => {
                 let reg = Operand::Reg(self.register(view).filter(|&reg| reg != ZR)?);
                 self.operands.push(reg);
                 reg

@@ -89,7 +89,11 @@ impl Text<'_> {
     fn part(&mut self, part: Part) -> Option<String> {
         Some(match part {
             Part::Out(view, _) | Part::In(view, _) => self.register(view),
-            Part::InOut(view) => {
+            Part::Exchanged(view) => {
+                let output = self.register(view);
+                format!("{}, {output}", self.register(view))
+            }
+            Part::InOut(view) | Part::Compared(view) => {
                 self.operands.reg();
                 self.register(view)
             }

@@ -22,6 +22,11 @@ fn fields(part: Part, operands: &mut Operands, code: &mut Code) -> u32 {
             operands.reg();
             register(operands.reg(), view) << RD
         }
+        Part::Exchanged(view) => register(operands.reg(), view) << RD | register(operands.reg(), view) << RM,
+        Part::Compared(view) => {
+            operands.reg();
+            register(operands.reg(), view) << RM
+        }
         Part::Shifted(width, _) | Part::Extended(width, _) => {
             register(operands.reg(), View::General(width)) << RM | (operands.number() as u32) << 10
         }

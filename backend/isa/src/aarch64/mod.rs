@@ -4,6 +4,7 @@
 //! instruction's operands as [`Part`](part::Part)s, from which its fields, encoding, decoding and text all follow.
 
 mod asm;
+mod atomics;
 mod control;
 mod convention;
 mod decode;
@@ -56,6 +57,7 @@ pub fn isa() -> &'static dyn Isa {
         neon_lanes::define(&mut table);
         neon_floats::define(&mut table);
         memory::define(&mut table);
+        atomics::define(&mut table);
         control::define(&mut table);
         table
     });

@@ -83,6 +83,10 @@ pub enum Part {
     /// An output that is also the first input.
     InOut(View),
     In(View, u8),
+    /// An input in the field `Rs`, and after it in the text an output in `Rt`.
+    Exchanged(View),
+    /// An output in the field `Rs` that is also the first input.
+    Compared(View),
     /// A register and the amount of its shift.
     Shifted(u8, ShiftStyle),
     /// A register of this width, and how far it is shifted once extended.
@@ -161,9 +165,13 @@ impl Part {
         let memory = |mode: &'static AddressMode| Field::Mem(mode);
         match self {
             Self::Out(view, _) => form.outputs.push(Output::Reg(view.bank())),
-            Self::InOut(view) => {
+            Self::InOut(view) | Self::Compared(view) => {
                 input(Field::Reg(view.bank()));
                 form.outputs.push(Output::Tied(0));
+            }
+            Self::Exchanged(view) => {
+                input(view.field());
+                form.outputs.push(Output::Reg(view.bank()));
             }
             Self::In(view, _) => input(view.field()),
             Self::Shifted(width, _) => form.inputs.extend([Field::RegOrZero, Field::Imm(bit_number(width))]),

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use yaxpeax_arm::armv8::a64::Opcode;
 
 use super::part::Part;
-use crate::{Address, Base, Cond, Form, FormId, Machine, Operand, Reg, SymbolId};
+use crate::{Address, Base, Cond, Features, Form, FormId, Machine, Operand, Reg, SymbolId};
 
 pub struct Table {
     pub forms: Vec<Form>,
@@ -52,6 +52,11 @@ impl Table {
 impl Entry<'_> {
     pub fn spelled(self, mnemonic: &'static str) -> Self {
         self.encoding.mnemonic = mnemonic;
+        self
+    }
+
+    pub fn needs(self, features: Features) -> Self {
+        self.form.features = features;
         self
     }
 

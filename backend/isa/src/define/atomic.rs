@@ -5,7 +5,7 @@ use downright_ir::runtime::Callee;
 use downright_ir::{Access, Detail, Error, Node, Op, Ordering, Type, Update, Value};
 
 use super::Definer;
-use crate::Target;
+use crate::{Features, Target};
 
 /// The weights of leaving a retry loop and of going round again.
 const UNCONTENDED: [u32; 2] = [15, 1];
@@ -140,21 +140,31 @@ impl Definer<'_> {
         }
     }
 
+    /// Whether the function may use an instruction for this update. With one that exchanges comes one that compares.
+    fn updates_in_place(&self, update: Update) -> bool {
+        use Update::*;
+        let features = || Features::of(self.module.function_attributes(&self.module.globals[self.function.id]));
+        match self.target {
+            Target::X86_64 => matches!(update, Xchg | Add),
+            Target::AArch64 => matches!(update, Xchg | Add | And | Or | Xor) && features().contains(Features::LSE),
+        }
+    }
+
     /// Gives the old value, and whether it was replaced.
     fn compare_swap(&mut self, place: Place, expected: Value, new: Value) -> (Value, Value) {
         let ordering = place.access.ordering.join(place.access.failure);
-        let old = match (place.means, self.target) {
-            (Means::Library, _) => {
+        let old = match place.means {
+            Means::Library => {
                 let ((old, access), (new, _)) = (self.spill(expected), self.spill(new));
                 let orderings = [ordering, place.access.failure];
                 let swapped = self.libatomic("__atomic_compare_exchange", Type::I8, place, &[old, new], &orderings);
                 return (self.load(place.ty, old, access), self.emit(Op::Trunc, Type::I1, &[swapped]));
             }
-            (_, Target::X86_64) => {
+            Means::Word if self.updates_in_place(Update::Xchg) => {
                 let access = Detail::Access(Access { weak: false, update: None, ..place.access });
                 self.emit_with(Op::CompareSwap, place.ty, &[place.pointer, expected, new], access)
             }
-            (_, Target::AArch64) => self.libgcc("cas", place, ordering, &[expected, new, place.pointer]),
+            _ => self.libgcc("cas", place, ordering, &[expected, new, place.pointer]),
         };
         (old, self.binary(Op::Eq, old, expected))
     }
@@ -167,7 +177,7 @@ impl Definer<'_> {
                 let negated = self.negate(operand);
                 self.read_modify_write(place, Update::Add, negated)
             }
-            (Means::Word, Target::X86_64, Update::Xchg | Update::Add) => {
+            (Means::Word, ..) if self.updates_in_place(update) => {
                 let operand = self.cast(Op::Bitcast, operand, place.ty);
                 let access = Detail::Access(Access { update: Some(update), ..place.access });
                 self.emit_with(Op::AtomicRmw, place.ty, &[place.pointer, operand], access)

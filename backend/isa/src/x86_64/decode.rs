@@ -157,6 +157,10 @@ impl<'b> Decoded<'b> {
 
     /// Whether the instruction has the recipe's prefixes and no others, since any might change what it does.
     fn has_prefixes(&self, opcode: Opcode) -> bool {
+        // The mnemonic and the registers tell all that a VEX prefix holds.
+        if opcode.vex {
+            return self.bytes[0] == 0xc4;
+        }
         let is_prefix = |byte: &&u8| matches!(byte, 0x26 | 0x2e | 0x36 | 0x3e | 0x64..=0x67 | 0xf0 | 0xf2 | 0xf3);
         let wanted = opcode.prefixes.to_be_bytes();
         let mut found: smallvec::SmallVec<[u8; 4]> = self.bytes.iter().take_while(is_prefix).copied().collect();

@@ -40,6 +40,8 @@ struct Parts {
     opcode: u32,
     rex: u8,
     reg: u8,
+    /// The register of a VEX prefix.
+    third: u8,
     /// The ModRM byte without its `reg` field.
     mode: Option<u8>,
     sib: Option<u8>,
@@ -69,6 +71,7 @@ impl Parts {
         }
         match arg.site {
             Site::Rm | Site::Both => self.mode = Some(0xc0 | self.number(index, REX_B)),
+            Site::Vex => self.third = index as u8,
             Site::Opcode => self.opcode += u32::from(self.number(index, REX_B)),
             _ => {}
         }
@@ -121,6 +124,14 @@ impl Parts {
             return;
         };
         (self.opcode, self.tail.bytes) = (short.into(), bytes);
+    }
+
+    /// Moves REX and the legacy prefix into a VEX prefix of three bytes, ahead of the opcode's last.
+    fn use_vex(&mut self, prefix: u16) {
+        let map = if self.opcode >> 8 == 0x0f38 { 2 } else { 3 };
+        let implied = [0x66, 0xf3, 0xf2].iter().position(|&known| known == prefix).map_or(0, |at| at as u8 + 1);
+        let (first, second) = ((!self.rex & 7) << 5 | map, (self.rex & 8) << 4 | (!self.third & 15) << 3 | implied);
+        (self.opcode, self.rex) = (u32::from_be_bytes([0xc4, first, second, self.opcode as u8]), 0);
     }
 
     fn write(mut self, prefixes: u16, code: &mut Code) {
@@ -191,5 +202,8 @@ pub fn encode(recipe: &Recipe, operands: &[Operand], code: &mut Code) {
             (Operand::Symbol(..), _) => unreachable!("an operand fits its field"),
         }
     }
-    parts.write(opcode.prefixes, code);
+    if opcode.vex {
+        parts.use_vex(opcode.prefixes);
+    }
+    parts.write(if opcode.vex { 0 } else { opcode.prefixes }, code);
 }

@@ -36,6 +36,8 @@ pub enum Site {
     Rm,
     /// Both, which the text writes twice.
     Both,
+    /// The `vvvv` field of a VEX prefix.
+    Vex,
     /// Added to the last byte of the opcode.
     Opcode,
     /// After everything else.
@@ -155,6 +157,8 @@ pub struct Opcode {
     pub prefixes: u16,
     /// Whether it needs REX.W.
     pub wide: bool,
+    /// Whether a VEX prefix stands for the legacy prefix, REX, and all but the last byte.
+    pub vex: bool,
     /// What the `reg` field holds when no argument does.
     pub digit: u8,
     /// Shorter opcodes: for an immediate that fits a byte, for an implied immediate of 1, for the accumulator with no

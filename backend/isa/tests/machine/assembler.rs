@@ -12,7 +12,7 @@ use crate::random::Random;
 use crate::{Failures, cases_per_form, display, forms};
 
 pub fn check(target: Target) {
-    let (mut text, mut code, mut insts) = (String::new(), Code::default(), Vec::new());
+    let (mut text, mut code, mut insts) = (".arch_extension lse\n".to_owned(), Code::default(), Vec::new());
     for (id, form) in forms(target) {
         let mut random = Random::for_form(form);
         for _ in 0..cases_per_form(8) {

@@ -19,9 +19,14 @@ enum Prediction {
     Fault,
 }
 
+/// The forms that claim to need no feature run by themselves, on as old a processor as there is to be had.
 pub fn check(target: Target) {
+    [false, true].into_iter().for_each(|extended| check_forms(target, extended));
+}
+
+fn check_forms(target: Target, extended: bool) {
     let (mut failures, mut trials) = (Failures::new(target), Vec::new());
-    for (id, form) in forms(target).filter(|(_, form)| form.meaning.is_some()) {
+    for (id, form) in forms(target).filter(|(_, form)| form.meaning.is_some() && form.features.is_empty() != extended) {
         let (mut random, wanted) = (Random::for_form(form), cases_per_form(32));
         let cases = (0..40 * wanted).map(|_| Case::new(target, id, &mut random));
         let before = trials.len();
@@ -32,7 +37,9 @@ pub fn check(target: Target) {
         }
     }
 
-    for ((prediction, case), actual) in trials.iter().zip(processor::run(target, trials.iter().map(|(_, case)| case))) {
+    for ((prediction, case), actual) in
+        trials.iter().zip(processor::run(target, extended, trials.iter().map(|(_, case)| case)))
+    {
         let (stopped_at, state) = (actual[actual.len() - 1], || describe(case));
         match prediction {
             Prediction::Fault if stopped_at == 0 => {}

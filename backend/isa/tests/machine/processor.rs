@@ -98,7 +98,7 @@ pub fn succeed(command: &mut Command) {
 }
 
 /// The [words](Snapshot::words) of the state after each case.
-pub fn run<'c>(target: Target, cases: impl ExactSizeIterator<Item = &'c Case>) -> Vec<Vec<u128>> {
+pub fn run<'c>(target: Target, extended: bool, cases: impl ExactSizeIterator<Item = &'c Case>) -> Vec<Vec<u128>> {
     let (count, mut batch) = (cases.len(), Vec::new());
     for (start, case) in (CODE..).step_by(CODE_BYTES).zip(cases) {
         let mut code = link(target, encode(target, &case.inst), start, case.symbol);
@@ -122,7 +122,7 @@ pub fn run<'c>(target: Target, cases: impl ExactSizeIterator<Item = &'c Case>) -
     if target.name() != std::env::consts::ARCH {
         command = Command::new(format!("qemu-{}", target.name()));
         // The Cortex-A53 has nothing beyond ARMv8.0.
-        command.args(["-cpu", if target == Target::AArch64 { "cortex-a53" } else { "max" }]).arg(&runner);
+        command.args(["-cpu", if target == Target::AArch64 && !extended { "cortex-a53" } else { "max" }]).arg(&runner);
     }
     fs::write(&input, batch).unwrap();
     succeed(command.stdin(File::open(input).unwrap()).stdout(File::create(&output).unwrap()));

@@ -19,8 +19,10 @@ impl Legaliser<'_> {
                 let registers = self.registers(value);
                 self.packed(ty, &registers)
             }),
-            UiToFp if flags.contains(Flags::NNEG) => self.convert(SiToFp, none, ty, value),
             UiToFp | SiToFp if from < 32 => by_way_of(self, extend, 32, SiToFp, none),
+            UiToFp if flags.contains(Flags::NNEG) => {
+                self.convert(op, none, ty, value).or_else(|| self.convert(SiToFp, none, ty, value))
+            }
             FpToUi | FpToSi if to < 32 => by_way_of(self, FpToSi, 32, Trunc, none),
             _ if from == to || from == 1 || to == 1 => self.register_by_register(op, flags, ty, &[value]),
             _ => self.change_width(op, flags, ty, value).or_else(|| match op {

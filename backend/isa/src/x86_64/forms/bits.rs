@@ -3,6 +3,7 @@
 use downright_ir::semantics::Bits;
 
 use super::{SIZES, WORDS};
+use crate::Features;
 use crate::x86_64::cpu::Cpu;
 use crate::x86_64::registers::RCX;
 use crate::x86_64::table::{Arg, Opcode, Site, Table};
@@ -11,6 +12,8 @@ pub fn add(table: &mut Table) {
     shifts(table);
     bit_tests(table);
     scans(table);
+    counts(table);
+    manipulations(table);
 }
 
 const CL: Arg = Arg::hidden(RCX, 8).at(Site::Implied);
@@ -124,6 +127,74 @@ fn scans(table: &mut Table) {
         table.entry(&["bswap", ty], Opcode::sized(0x0fc8, width), &[args[0].at(Site::Opcode)]).means(|cpu| {
             let value = cpu.read(0);
             cpu.write(0, value.reverse(8));
+        });
+    }
+}
+
+type Unary = for<'d> fn(Bits<'d>) -> Bits<'d>;
+
+/// These too wait for their destination on some processors, and so update it.
+fn counts(table: &mut Table) {
+    let counts: [(_, _, _, Unary); 2] = [
+        ("popcnt", 0x0fb8, Features::POPCNT, |value| value.count_ones()),
+        ("lzcnt", 0x0fbd, Features::LZCNT, |value| value.leading_zeros()),
+    ];
+    for (name, opcode, features, compute) in counts {
+        for (width, ty) in WORDS {
+            let args = [Arg::reg(width).updated(), Arg::rm(width)];
+            table.entry(&[name, ty], Opcode::sized(opcode, width).prefix(0xf3), &args).needs(features).costs(3).means(
+                move |cpu| {
+                    let result = compute(cpu.read(1));
+                    cpu.clobber_flags();
+                    cpu.write(0, result);
+                },
+            );
+        }
+    }
+}
+
+/// BMI's instructions, which overwrite no operand.
+fn manipulations(table: &mut Table) {
+    for (width, ty) in WORDS {
+        let vex = |bytes, prefix| Opcode { vex: true, ..Opcode::sized(bytes, width).prefix(prefix) };
+        let (result, source, third) = (Arg::reg(width).written(), Arg::rm(width), Arg::reg(width).at(Site::Vex));
+        table.entry(&["andn", ty], vex(0x0f38f2, 0), &[result, third, source]).needs(Features::BMI1).means(|cpu| {
+            let result = !cpu.read(1) & cpu.read(2);
+            cpu.clobber_flags();
+            cpu.write(0, result);
+        });
+        let on_lowest_bit: [(_, Unary); 3] = [
+            ("blsr", |value| value & (value - 1)),
+            ("blsmsk", |value| value ^ (value - 1)),
+            ("blsi", |value| value & -value),
+        ];
+        for (digit, (name, compute)) in (1..).zip(on_lowest_bit) {
+            let entry = table.entry(&[name, ty], vex(0x0f38f3, 0).digit(digit), &[third.written(), source]);
+            entry.needs(Features::BMI1).means(move |cpu| {
+                let result = compute(cpu.read(1));
+                cpu.clobber_flags();
+                cpu.write(0, result);
+            });
+        }
+        for ((name, prefix), &(_, _, compute)) in
+            [("shlx", 0x66), ("shrx", 0xf2), ("sarx", 0xf3)].into_iter().zip(&SHIFTS[2..])
+        {
+            let entry = table.entry(&[name, ty], vex(0x0f38f7, prefix), &[result, source, third]);
+            entry.needs(Features::BMI2).costs(1).means(move |cpu| {
+                let result = compute(cpu.read(1), count(cpu, 2));
+                cpu.write(0, result);
+            });
+        }
+        let entry = table.entry(&["rorx", ty], vex(0x0f3af0, 0xf2), &[result, source, Arg::imm(8)]);
+        entry.needs(Features::BMI2).costs(1).means(|cpu| {
+            let value = cpu.read(1);
+            let result = funnel(false, value, value, count(cpu, 2));
+            cpu.write(0, result);
+        });
+        table.entry(&["bzhi", ty], vex(0x0f38f5, 0), &[result, source, third]).needs(Features::BMI2).means(|cpu| {
+            let (value, kept) = (cpu.read(1), cpu.read(2).low(8).zext(cpu.width(0)));
+            cpu.clobber_flags();
+            cpu.write(0, value & !(value.ones() << kept));
         });
     }
 }
