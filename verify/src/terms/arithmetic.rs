@@ -72,6 +72,14 @@ impl Terms {
     }
 
     pub fn subtract(&mut self, a: Id, b: Id) -> Id {
+        // Negating by a mask, as SSE takes the absolute value of a lane.
+        if let (Some([x, y, _]), Some([bit, ..])) = (self.applied(Xor, a), self.applied(SignExtend, b))
+            && (x == b || y == b)
+        {
+            let (value, zero) = (if x == b { y } else { x }, self.constant(self.width(a), 0));
+            let negated = self.subtract(zero, value);
+            return self.select(bit, negated, value);
+        }
         match self.width(a) {
             1 => self.bitwise(Xor, a, b),
             ..=128 => self.combine(&[(a, 1), (b, u128::MAX)]),

@@ -102,6 +102,17 @@ impl Terms {
             return self.plain(order, 1, &[a, b]);
         }
         let least = if order == Slt { 1 << (width - 1) } else { 0 };
+        // SSE compares unsigned lanes as signed ones with their top bits flipped.
+        let tops = [a, b].map(|id| self.top_piece(id));
+        let is_flipped = |&top: &Id| width > 1 && self.width(top) == 1 && self.applied(Not, top).is_some();
+        if order == Slt
+            && tops.iter().any(is_flipped)
+            && tops.iter().all(|top| is_flipped(top) || self.value(*top).is_some())
+        {
+            let sign = self.constant(width, least);
+            let (a, b) = (self.bitwise(Xor, a, sign), self.bitwise(Xor, b, sign));
+            return self.less(Ult, a, b);
+        }
         let greatest = mask(width) ^ least;
         match (self.value(a), self.value(b)) {
             _ if a == b => return Id::FALSE,

@@ -233,6 +233,7 @@ impl Terms {
     /// The normal form of an application.
     pub fn apply(&mut self, primitive: Primitive, width: u32, operands: &[Id]) -> Id {
         use Primitive::*;
+        use downright_ir::semantics::FloatOp;
         let (a, b) = (operands[0], operands[operands.len() - 1]);
         match primitive {
             Extract { low } => self.extract(a, low, width),
@@ -248,6 +249,11 @@ impl Terms {
             Mul => self.multiply(a, b),
             Eq => self.equals(a, b),
             Ult | Slt => self.less(primitive, a, b),
+            // Lanes and scalars are converted from integers of different widths.
+            Float(op @ (FloatOp::FromSigned | FloatOp::FromUnsigned), format) if self.width(a) < 64 => {
+                let wide = if op == FloatOp::FromSigned { self.sign_extend(a, 64) } else { self.zero_extend(a, 64) };
+                self.plain(Float(FloatOp::FromSigned, format), width, &[wide])
+            }
             UDiv | URem | SDiv | SRem | Float(..) => self.plain(primitive, width, operands),
         }
     }

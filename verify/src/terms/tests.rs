@@ -31,7 +31,7 @@ fn build<'d>(seed: u64, inputs: &[Bits<'d>]) -> Vec<Bits<'d>> {
         let (a, b, c) = (operand(), operand(), operand());
         let amount = a.like(random.u128(..=u128::from(width)));
         let low = random.u32(..width);
-        all.push(match random.u8(..30) {
+        all.push(match random.u8(..33) {
             0 | 1 => a + b,
             2 | 3 => a - b,
             4 => a * b,
@@ -56,6 +56,9 @@ fn build<'d>(seed: u64, inputs: &[Bits<'d>]) -> Vec<Bits<'d>> {
             26 => a.sign().sext(width) & b | !a.sign().sext(width) & c,
             27 => (a.zext(2 * width) * b.sext(2 * width)).extract(low, width),
             28 => a & !(a.ones() << amount) | a & a.ones() << amount,
+            29 => a.to_float(random.bool(), downright_ir::FloatFormat::Single).bits,
+            30 => (a ^ a.signed_min()).slt(b ^ b.signed_min()),
+            31 => (a ^ b.sign().sext(width)) - b.sign().sext(width),
             _ => a.udiv(b),
         });
     }
