@@ -14,26 +14,23 @@ define i64 @field(i64 %x, i64 %start, i64 %width) "target-features"="+bmi2" {
   ret i64 %field
 }
 
-define <4 x i32> @least(<4 x i32> %a, <4 x i32> %b) "target-features"="+avx" {
+define void @least(ptr %p, ptr %q) "target-features"="+avx" {
+  %a = load <4 x i32>, ptr %p
+  %b = load <4 x i32>, ptr %q
   %least = call <4 x i32> @llvm.smin.v4i32(<4 x i32> %a, <4 x i32> %b)
-  ret <4 x i32> %least
+  store <4 x i32> %least, ptr %p
+  ret void
 }
 
-define <4 x i32> @least_turned_off(<4 x i32> %a, <4 x i32> %b) "target-features"="+sse4.2,-ssse3" {
+define void @least_turned_off(ptr %p, ptr %q) "target-features"="+sse4.2,-ssse3" {
+  %a = load <4 x i32>, ptr %p
+  %b = load <4 x i32>, ptr %q
   %least = call <4 x i32> @llvm.smin.v4i32(<4 x i32> %a, <4 x i32> %b)
-  ret <4 x i32> %least
+  store <4 x i32> %least, ptr %p
+  ret void
 }
 
 define i32 @fetch(ptr %p, i32 %x) "target-features"="+lse" {
   %old = atomicrmw add ptr %p, i32 %x acquire
   ret i32 %old
-}
-
-define i16 @matches(ptr %group, i8 %tag) {
-  %bytes = load <16 x i8>, ptr %group
-  %first = insertelement <16 x i8> poison, i8 %tag, i64 0
-  %tags = shufflevector <16 x i8> %first, <16 x i8> poison, <16 x i32> zeroinitializer
-  %equal = icmp eq <16 x i8> %bytes, %tags
-  %bits = bitcast <16 x i1> %equal to i16
-  ret i16 %bits
 }

@@ -121,8 +121,9 @@ pub fn run<'c>(target: Target, extended: bool, cases: impl ExactSizeIterator<Ite
     let mut command = Command::new(&runner);
     if target.name() != std::env::consts::ARCH {
         command = Command::new(format!("qemu-{}", target.name()));
-        // The Cortex-A53 has nothing beyond ARMv8.0.
-        command.args(["-cpu", if target == Target::AArch64 && !extended { "cortex-a53" } else { "max" }]).arg(&runner);
+        // The Cortex-A53 has nothing beyond ARMv8.0. The A76 has LSE, but no SVE to change how signals save registers.
+        let arm = if extended { "cortex-a76" } else { "cortex-a53" };
+        command.args(["-cpu", if target == Target::AArch64 { arm } else { "max" }]).arg(&runner);
     }
     fs::write(&input, batch).unwrap();
     succeed(command.stdin(File::open(input).unwrap()).stdout(File::create(&output).unwrap()));
