@@ -46,7 +46,10 @@ impl<'m, 'd> Interpreter<'m, 'd, '_> {
             (true, "stacksave", []) => {
                 Some(Scalar::defined(PTR, self.domain().int(64, self.frame().slots.len() as u128)))
             }
-            (true, "stackrestore", [PTR]) => nothing(self.end_slots(self.state.decide(arguments[0].bits)? as usize)),
+            (true, "stackrestore", [PTR]) => {
+                self.end_slots(self.state.decide(arguments[0].bits)? as usize);
+                nothing(())
+            }
             (true, "memcpy" | "memmove" | "memset", [PTR, _, _, Type::I1]) => {
                 let kind = if name == "memset" { Transfer::Set } else { Transfer::Move };
                 nothing(crate::semantics::transfer(self, kind, [arguments[0], arguments[1], arguments[2]])?)

@@ -77,9 +77,11 @@ pub struct Claims {
     pub words: BTreeSet<(Place, String)>,
     /// Of the function, then of each parameter.
     pub memory: Vec<MemoryUse>,
-    /// How things are passed, each with the size and alignment of any copy.
-    passing: BTreeSet<(Place, u64, Option<(u64, u64)>)>,
+    passing: BTreeSet<Passing>,
 }
+
+/// How something is passed, with the size and alignment of any copy.
+type Passing = (Place, u64, Option<(u64, u64)>);
 
 impl Claims {
     pub fn of_function(code: Code) -> Self {

@@ -28,6 +28,7 @@ pub enum Content<'d> {
 }
 
 #[derive(Clone)]
+#[expect(clippy::large_enum_variant, reason = "most memories are written ones")]
 pub(super) enum History<'d> {
     /// Any bytes, the same ones for the same term.
     Arbitrary(Bits<'d>),
@@ -46,11 +47,14 @@ pub(super) enum History<'d> {
     },
 }
 
+/// The memories and terms that a memory is made from, and in which way.
+type Recipe = (SmallVec<[Memory; 2]>, Vec<Id>, u8);
+
 #[derive(Default)]
 pub(super) struct Memories<'d> {
     /// Each with the first term that is newer.
     list: Vec<(History<'d>, Id)>,
-    numbers: FxHashMap<(SmallVec<[Memory; 2]>, Vec<Id>, u8), Memory>,
+    numbers: FxHashMap<Recipe, Memory>,
     reads: FxHashMap<(Memory, [Id; 2], Type), Scalar<'d>>,
     bytes: FxHashMap<(Memory, [Id; 2]), Scalar<'d>>,
     /// The provenances of pointers that were in memory before the call.
