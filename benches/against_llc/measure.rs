@@ -8,6 +8,9 @@ use wait4::Wait4;
 
 pub const REPEATS: usize = 5;
 
+/// The exit code of a validation that leaves a function unknown. It has done all its work, so it is timed.
+const SOME_UNKNOWN: i32 = 3;
+
 pub type Fallible<T> = Result<T, Box<dyn Error>>;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,7 +28,7 @@ pub fn output(command: &mut Command) -> Fallible<Vec<u8>> {
 fn usage(command: &mut Command) -> Fallible<Usage> {
     let child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn();
     let done = child.map_err(|error| format!("{command:?}: {error}"))?.wait4()?;
-    if !done.status.success() {
+    if !matches!(done.status.code(), Some(0 | SOME_UNKNOWN)) {
         return Err(format!("{command:?}: {}", done.status).into());
     }
     Ok(Usage { cpu: done.rusage.utime + done.rusage.stime, peak_bytes: done.rusage.maxrss })

@@ -14,19 +14,19 @@ define i64 @field(i64 %x, i64 %start, i64 %width) "target-features"="+bmi2" {
   ret i64 %field
 }
 
-define void @least(ptr %p, ptr %q) "target-features"="+avx" {
+define void @product(ptr %p, ptr %q) "target-features"="+avx" {
   %a = load <4 x i32>, ptr %p
   %b = load <4 x i32>, ptr %q
-  %least = call <4 x i32> @llvm.smin.v4i32(<4 x i32> %a, <4 x i32> %b)
-  store <4 x i32> %least, ptr %p
+  %product = mul <4 x i32> %a, %b
+  store <4 x i32> %product, ptr %p
   ret void
 }
 
-define void @least_turned_off(ptr %p, ptr %q) "target-features"="+sse4.2,-ssse3" {
+define void @product_turned_off(ptr %p, ptr %q) "target-features"="+sse4.2,-ssse3" {
   %a = load <4 x i32>, ptr %p
   %b = load <4 x i32>, ptr %q
-  %least = call <4 x i32> @llvm.smin.v4i32(<4 x i32> %a, <4 x i32> %b)
-  store <4 x i32> %least, ptr %p
+  %product = mul <4 x i32> %a, %b
+  store <4 x i32> %product, ptr %p
   ret void
 }
 
