@@ -62,7 +62,8 @@ impl Legaliser<'_> {
         };
         self.features.contains(Features::VECTORS)
             && !module.function_attributes(&module.globals[function.id]).has(Attribute::STRICTFP)
-            && !function.insts().any(|inst| is_hard_to_validate(function, inst))
+            // What an earlier run has packed stays so.
+            && (function.in_pieces || !function.insts().any(|inst| is_hard_to_validate(function, inst)))
             && !(0..self.first_new).map(Value::new).any(returns_twice)
     }
 
