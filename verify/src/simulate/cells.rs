@@ -33,6 +33,11 @@ impl Spot {
         terms.offset(self.base, self.offset)
     }
 
+    /// The address at the terms' sample.
+    pub fn sample(self, terms: &Terms) -> u64 {
+        (terms.sample(self.base) as u64).wrapping_add_signed(self.offset)
+    }
+
     pub fn end(self) -> i64 {
         self.offset + i64::from(self.bytes)
     }

@@ -121,7 +121,6 @@ impl Run<'_> {
         let at = induction.current;
         let mut arrivals = std::mem::take(&mut induction.points[at].arrivals);
         arrivals.retain(|&(from, run, _)| induction.points[from].run == run);
-        self.reconcile(&mut arrivals.iter_mut().map(|(.., arrival)| arrival).collect::<Vec<_>>());
         let point = &mut induction.points[at];
         point.arrivals = arrivals;
         let mut arrivals: Vec<&Arrival> = point.arrivals.iter().map(|(.., arrival)| arrival).collect();
@@ -131,12 +130,12 @@ impl Run<'_> {
             return Ok(false);
         }
         let turns: Vec<[&Arrival; 2]> = point.turns.iter().map(|(before, after)| [&before.state, after]).collect();
-        let mut invariant = infer(&mut self.terms, &arrivals, &turns, self.has_vectors);
+        let mut invariant = infer(self, &arrivals, &turns);
         let lasting = &mut invariant.state.lasting;
         if (0..).zip(&self.frame.locals).any(|(index, local)| local.is_in_frame && lasting.escaped.contains(index)) {
             lasting.frame_use = lasting.frame_use.max(FrameUse::InUse);
         }
-        if !arrivals.iter().all(|arrival| invariant.covers(&mut self.terms, arrival)) {
+        if !arrivals.iter().all(|arrival| invariant.covers(self, arrival)) {
             return fail("no invariant was found where paths meet");
         }
         let block = Block::new(point.cut.block as usize);
@@ -190,7 +189,7 @@ impl Run<'_> {
         let point = &mut induction.points[index];
         match point.invariant.clone() {
             _ if !goes_back => point.arrivals.push((from, run, arrival)),
-            Some(invariant) if invariant.covers(&mut self.terms, &arrival) => {}
+            Some(invariant) if invariant.covers(self, &arrival) => {}
             invariant => {
                 point.attempts += u32::from(induction.stale.insert(index));
                 if point.attempts > MAX_ATTEMPTS {
@@ -222,13 +221,12 @@ impl Run<'_> {
         if !self.hints.is_optimised {
             lasting.known.retain(|_| false);
         }
-        self.state.lasting = lasting;
-        self.adopt_held_values()?;
         let mut values = Vec::with_capacity(liveness.values(block).len());
         for &value in liveness.values(block) {
             values.extend_from_slice(&self.operand(value)?);
         }
         values.extend(stack);
-        Ok(Arrival { lasting: std::mem::take(&mut self.state.lasting), values })
+        let facts = if self.hints.is_optimised { self.premises(crate::terms::Id::TRUE.into()) } else { Vec::new() };
+        Ok(Arrival { lasting, values, facts })
     }
 }

@@ -4,10 +4,14 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
+use super::Run;
 use super::cells::{Cells, Spot};
 use super::source::Poison;
 use super::state::{Lasting, Object, Scalar};
-use crate::terms::{Id, Node, Terms};
+use crate::terms::{Effort, Id, Node, Terms};
+
+/// The most operations in a term of an invariant that is newer than its variables.
+const MAX_STEPS: u32 = 500;
 
 /// The state of both sides at a cut.
 #[derive(Clone)]
@@ -15,13 +19,17 @@ pub struct Arrival {
     pub lasting: Lasting,
     /// The scalars of the source's live values.
     pub values: Vec<Scalar>,
+    /// What holds on the path that came here. Nothing past the cut may use an invariant's.
+    pub facts: Vec<Id>,
 }
 
 /// A state that stands for all those that differ from it only in the values of its own variables.
 pub struct Invariant {
     pub state: Arrival,
-    /// The atoms among these terms are the variables. Each is a whole piece of the terms that have it, give or take a constant.
+    /// The atoms among these terms are the variables.
     pub variables: Range<Id>,
+    /// Whether it is worth asking the solver about terms that differ at the sample.
+    pub leans_on_paths: bool,
 }
 
 /// The contents of a promoted local. Where several cells make them up, the object is one that any of them has.
@@ -38,72 +46,107 @@ pub fn promoted_contents(terms: &mut Terms, cells: &Cells, spot: Spot) -> (Scala
     (terms.join(&parts).into(), segments.iter().filter_map(|(_, value)| Some(value.as_ref()?.object)).collect())
 }
 
+impl Run<'_> {
+    /// Whether a value may be taken to have these bits, on the path of an arrival.
+    pub(super) fn may_take(&mut self, arrival: &Arrival, value: Scalar, bits: Id) -> bool {
+        if value.bits == bits || value.poison == Poison::ALWAYS {
+            return true;
+        }
+        let mut premises = Vec::new();
+        self.state_not_poison(value.poison, &mut premises);
+        let (terms, prover) = (&self.terms, &self.prover);
+        // Without this value the proof will fail, and samples this long do not agree by chance.
+        let is_sure = terms.sample(value.bits) == terms.sample(bits) && terms.sample(bits).count_ones() > 4;
+        prover.equal(terms, value.bits, bits, &premises, Effort::Guess)
+            || prover.equal(terms, value.bits, bits, &[&premises[..], &arrival.facts].concat(), Effort::Slight)
+            || is_sure && prover.equal(terms, value.bits, bits, &premises, Effort::Full)
+    }
+}
+
 impl Invariant {
     /// Whether the arrival is one of the states that this stands for.
-    pub fn covers(&self, terms: &mut Terms, arrival: &Arrival) -> bool {
+    pub(super) fn covers(&self, run: &mut Run, arrival: &Arrival) -> bool {
         let (own, other) = (&self.state.lasting, &arrival.lasting);
-        let mut check = Check { invariant: self, terms, bindings: Vec::new() };
+        let mut check = Check { invariant: self, run, arrival, bindings: Vec::new(), waiting: Vec::new() };
         own.escaped.includes(&other.escaped)
             && own.protection == own.protection.join(other.protection)
             && own.frame_use >= other.frame_use
             && own.may_return_again >= other.may_return_again
-            && self.state.values.iter().zip(&arrival.values).all(|(&own, &other)| check.scalar(own, other))
-            && own.registers.iter().all(|(reg, own)| other.registers[reg].is_some_and(|other| check.bits(own, other)))
+            // The machine comes first, so that its terms are the values of the variables.
+            && own.registers.iter().all(|(reg, own)| other.registers[reg].is_some_and(|other| check.bits(own, other.into())))
             && check.cells(&own.slots, &other.slots)
+            && self.state.values.iter().zip(&arrival.values).all(|(&own, &other)| check.scalar(own, other))
             && check.known(&own.known, &other.known)
             && check.promoted(&own.promoted, &other.promoted)
+ && check.finish()
     }
 }
 
-struct Check<'c> {
+struct Check<'c, 'r> {
     invariant: &'c Invariant,
-    terms: &'c mut Terms,
+    run: &'c mut Run<'r>,
+    arrival: &'c Arrival,
     /// The arrival's value for each variable, in the order of their ids.
     bindings: Vec<(Id, Id)>,
+    /// The terms that are computed from variables, each with the arrival's value for it.
+    waiting: Vec<(Id, Scalar)>,
 }
 
-impl Check<'_> {
-    fn bits(&mut self, own: Id, other: Id) -> bool {
+impl Check<'_, '_> {
+    /// Whether a part of the arrival may be taken to have these bits.
+    fn agrees(&mut self, bits: Id, part: Scalar) -> bool {
+        let terms = &self.run.terms;
+        let is_likely = || terms.sample(bits) == terms.sample(part.bits) || part.poison == Poison::ALWAYS;
+        bits == part.bits
+            || (self.invariant.leans_on_paths || is_likely()) && self.run.may_take(self.arrival, part, bits)
+    }
+
+    fn bits(&mut self, own: Id, other: Scalar) -> bool {
         // A term that is older than the variables has none of them.
         if own < self.invariant.variables.start {
-            return own == other;
+            return self.agrees(own, other);
         }
-        let (pieces, mut low) = (self.terms.pieces(own), 0);
+        let (pieces, mut low) = (self.run.terms.pieces(own), 0);
         let variable = |piece| {
-            Some(self.terms.filler(piece).unwrap_or(self.terms.split_offset(piece).0))
+            Some(self.run.terms.filler(piece).unwrap_or(self.run.terms.split_offset(piece).0))
                 .filter(|&id| self.is_variable(id))
         };
         let kinds: SmallVec<[(Id, Option<Id>); 4]> = pieces.iter().map(|&piece| (piece, variable(piece))).collect();
         kinds.chunk_by(|a, b| a.1.is_none() && b.1.is_none()).all(|run| {
             let pieces: SmallVec<[Id; 4]> = run.iter().map(|kind| kind.0).collect();
-            let (own, start) = (self.terms.join(&pieces), low);
-            low += self.terms.width(own);
-            let part = self.terms.extract(other, start, low - start);
-            let Some(variable) = run[0].1 else { return own == part && self.has_no_variable(own) };
-            // The piece is the variable plus a constant, or copies of the variable.
-            let part = match self.terms.split_offset(own).1 {
-                0 => part,
-                offset => {
-                    let offset = self.terms.constant(low - start, offset);
-                    self.terms.subtract(part, offset)
-                }
+            let (own, start) = (self.run.terms.join(&pieces), low);
+            low += self.run.terms.width(own);
+            let part = Scalar { bits: self.run.terms.extract(other.bits, start, low - start), ..other };
+            let Some(variable) = run[0].1 else {
+                self.waiting.push((own, part));
+                return true;
             };
-            let value = self.terms.low(part, self.terms.width(variable));
+            // The piece is the variable plus a constant, or copies of the variable.
+            let (offset, terms) = (self.run.terms.split_offset(own).1, &mut self.run.terms);
+            let offset = (offset != 0).then(|| terms.constant(low - start, offset));
             let at = self.bindings.partition_point(|binding| binding.0 < variable);
             if self.bindings.get(at).is_none_or(|binding| binding.0 != variable) {
-                self.bindings.insert(at, (variable, value));
+                let value = offset.map_or(part.bits, |offset| terms.subtract(part.bits, offset));
+                self.bindings.insert(at, (variable, terms.low(value, terms.width(variable))));
             }
-            self.bindings[at].1 == value && self.terms.sign_extend(value, low - start) == part
+            let value = terms.sign_extend(self.bindings[at].1, low - start);
+            let value = offset.map_or(value, |offset| terms.add(value, offset));
+            self.agrees(value, part)
         })
     }
 
     fn is_variable(&self, id: Id) -> bool {
-        self.terms.node(id) == Node::Atom && self.invariant.variables.contains(&id)
+        self.run.terms.node(id) == Node::Atom && self.invariant.variables.contains(&id)
     }
 
-    fn has_no_variable(&self, id: Id) -> bool {
-        id < self.invariant.variables.start
-            || self.terms.node(id) != Node::Atom && self.terms.operands(id).all(|operand| self.has_no_variable(operand))
+    /// Compares the computed terms, now that the variables have their values. One that has none stays as it is.
+    fn finish(&mut self) -> bool {
+        let mut values = self.bindings.iter().copied().filter(|_| !self.waiting.is_empty()).collect();
+        std::mem::take(&mut self.waiting).into_iter().all(|(own, part)| {
+            let bits =
+                self.run.terms.substitute_from(own, self.invariant.variables.start, &mut values, &mut { MAX_STEPS });
+            bits.is_some_and(|bits| self.agrees(bits, part))
+        })
     }
 
     /// Whether it is right to take a pointer to this object for one to anything that has escaped.
@@ -112,17 +155,20 @@ impl Check<'_> {
     }
 
     fn scalar(&mut self, own: Scalar, other: Scalar) -> bool {
+        self.has_marks_of(own, other) && self.bits(own.bits, other)
+    }
+
+    /// Whether a scalar's poison and object are right for another.
+    fn has_marks_of(&self, own: Scalar, other: Scalar) -> bool {
         (own.poison == Poison::NEVER || own.poison == other.poison && own.bits < self.invariant.variables.start)
             && (own.object == other.object || own.object == Object::Escaped && self.has_escaped(other.object))
-            && self.bits(own.bits, other.bits)
     }
 
     fn cells(&mut self, own: &Cells, other: &Cells) -> bool {
         own.is_same(other) && own.all().iter().all(|cell| cell.value.bits < self.invariant.variables.start)
-            || own
-                .all()
-                .iter()
-                .all(|cell| other.bits(self.terms, cell.spot).is_some_and(|bits| self.bits(cell.value.bits, bits)))
+            || own.all().iter().all(|cell| {
+                other.bits(&mut self.run.terms, cell.spot).is_some_and(|bits| self.bits(cell.value.bits, bits.into()))
+            })
     }
 
     fn known(&mut self, own: &Cells, other: &Cells) -> bool {
@@ -130,7 +176,9 @@ impl Check<'_> {
             [found] => {
                 (found.spot, found.object) == (cell.spot, cell.object)
                     && cell.spot.base < self.invariant.variables.start
-                    && self.scalar(cell.value, found.value)
+                    && self.has_marks_of(cell.value, found.value)
+ // The machine's memory has these very bits, poison or not.
+ && self.bits(cell.value.bits, found.value.bits.into())
             }
             _ => false,
         })
@@ -138,7 +186,7 @@ impl Check<'_> {
 
     fn promoted(&mut self, own: &Cells, other: &Cells) -> bool {
         let agrees = own.all().iter().all(|cell| {
-            let (found, mixed) = promoted_contents(self.terms, other, cell.spot);
+            let (found, mixed) = promoted_contents(&mut self.run.terms, other, cell.spot);
             mixed.into_iter().all(|object| self.has_escaped(object)) && self.scalar(cell.value, found)
         });
         // What the invariant leaves out must be uninitialised on arrival too.

@@ -171,22 +171,15 @@ impl Run<'_> {
 
     /// Runs the source until it has touched the bytes, if it does before it must wait for the machine.
     fn find(&mut self, direction: Direction, spot: Spot) -> Step<Option<Cover>> {
-        let (address, mut seen) = (spot.address(&mut self.terms), None);
+        let mut seen = None;
         loop {
             if seen != Some(self.source.time) {
                 if let Some(cover) = self.cover(direction, spot) {
                     return Ok(Some(cover));
                 }
-                for index in 0..self.touches(direction).len() {
-                    let touch = self.touches(direction)[index];
-                    let start = self.terms.sample(touch.spot.base).wrapping_add(touch.spot.offset as u128);
-                    let distance = self.terms.sample(address).wrapping_sub(start) as u64;
-                    if distance < touch.spot.bytes.into()
-                        && seen.is_none_or(|seen| touch.time > seen)
-                        && let Some(cover) = self.cover_from(direction, spot, touch, distance as i64)
-                    {
-                        return Ok(Some(cover));
-                    }
+                let is_new = |touch: &Touch| !touch.is_done() && seen.is_none_or(|seen| touch.time > seen);
+                if let Some(cover) = self.cover_alike(direction, spot, is_new) {
+                    return Ok(Some(cover));
                 }
                 seen = Some(self.source.time);
             }
@@ -194,10 +187,23 @@ impl Run<'_> {
                 break;
             }
         }
+        if let Some(cover) = self.cover_alike(direction, spot, Touch::is_done) {
+            return Ok(Some(cover));
+        }
         // An address that is the same only unless it is poison may not seem so at the sample.
         let open = self.touches(direction).iter().filter(|touch| !touch.is_done() && touch.spot.base != spot.base);
         let open: SmallVec<[Touch; 4]> = open.copied().take(if self.is_at_switch() { 0 } else { 6 }).collect();
         Ok(open.into_iter().find_map(|touch| self.cover_from(direction, spot, touch, 0)))
+    }
+
+    /// Covers the bytes by way of a touch that holds their start at the sample.
+    fn cover_alike(&mut self, direction: Direction, spot: Spot, is_wanted: impl Fn(&Touch) -> bool) -> Option<Cover> {
+        (0..self.touches(direction).len()).find_map(|index| {
+            let touch = self.touches(direction)[index];
+            let distance = spot.sample(&self.terms).wrapping_sub(touch.spot.sample(&self.terms));
+            (distance < touch.spot.bytes.into() && is_wanted(&touch)).then_some(())?;
+            self.cover_from(direction, spot, touch, distance as i64)
+        })
     }
 
     /// Covers the bytes, if they are shown to start this far into a touch whose address is another term.

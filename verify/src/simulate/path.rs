@@ -13,7 +13,7 @@ const RECENT_FACTS: usize = 64;
 /// The most splits in a row that the source may need while the machine makes none.
 const MAX_SPLITS: u8 = 12;
 /// How deep the `and`s and `or`s of a condition are looked into.
-pub const MAX_CONNECTIVES: u8 = 6;
+pub const MAX_CONNECTIVES: u8 = 12;
 
 /// How often a path may go back to one instruction. Each split starts the instruction again.
 const MAX_RETURNS: usize = MAX_SPLITS as usize + 4;
@@ -44,8 +44,6 @@ struct Pending {
 
 #[derive(Default)]
 pub struct Paths {
-    /// The first term that was made since the latest cut or branch.
-    pub first_term: Id,
     pending: Vec<Pending>,
     /// What the current path has assumed, and what it follows from the source's being defined.
     facts: Vec<Id>,
@@ -137,7 +135,6 @@ impl Run<'_> {
             };
             (self.state, self.paths.depth) = (state, depth);
             self.paths.facts.truncate(facts);
-            self.paths.first_term = self.terms.next_id();
             self.source.values.undo(changes);
             outcome = self.take(assumption).and_then(|()| self.follow(ends));
         }
@@ -146,7 +143,7 @@ impl Run<'_> {
     /// Forgets all paths and what they made, before a new start.
     pub(super) fn clear_paths(&mut self) {
         self.paths.facts.clear();
-        (self.paths.depth, self.paths.first_term) = (0, self.terms.next_id());
+        self.paths.depth = 0;
         self.source.values.clear();
         self.tape.rewind(0);
     }

@@ -25,7 +25,7 @@ impl From<Id> for Scalar {
 }
 
 /// What a pointer's provenance lets it reach.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Object {
     /// Anything but the locals that have not escaped.
     Escaped,

@@ -101,6 +101,14 @@ impl Terms {
         if width > 128 || self.value(a).and(self.value(b)).is_some() {
             return self.plain(order, 1, &[a, b]);
         }
+        // As where a mask is narrowed with saturation.
+        if let (Some([bit, ..]), Some(_)) = (self.applied(SignExtend, a), self.value(b)) {
+            let [set, clear] = [u128::MAX, 0].map(|value| {
+                let value = self.constant(width, value);
+                self.less(order, value, b)
+            });
+            return self.select(bit, set, clear);
+        }
         let least = if order == Slt { 1 << (width - 1) } else { 0 };
         // SSE compares unsigned lanes as signed ones with their top bits flipped.
         let tops = [a, b].map(|id| self.top_piece(id));
@@ -136,6 +144,13 @@ impl Terms {
                 return if order == Slt { sign } else { self.not(sign) };
             }
             _ => {}
+        }
+        // A sum is below what was added to just where it carries.
+        let ((base, more), (other, less)) = (self.split_offset(a), self.split_offset(b));
+        if order == Ult && base == other {
+            let room = self.constant(width, less.wrapping_sub(more));
+            let fits = self.less(Ult, b, room);
+            return self.not(fits);
         }
         let constant_bits = |id| Some(self.top_piece(id)).filter(|&top| self.value(top).is_some());
         if let Some(count) = constant_bits(a).zip(constant_bits(b)).map(|(x, y)| self.width(x).min(self.width(y))) {

@@ -46,11 +46,14 @@ impl Terms {
         match self.value(b) {
             Some(0) => return if op == And { b } else { a },
             _ if width > 128 || self.value(a).is_some() => return self.plain(op, width, &[a, b]),
+            // A vector is cut only into the lanes that are asked for.
+            Some(value) if width == 128 && value != u128::MAX => return self.plain(op, width, &[a, b]),
             Some(value) => return self.masked(op, a, value),
             None if a == b => return if op == Xor { self.constant(width, 0) } else { a },
             None if self.applied(Not, b).is_some_and(|[inner, ..]| inner == a) => {
                 return self.constant(width, if op == And { 0 } else { u128::MAX });
             }
+            None if width == 128 => return self.plain(op, width, &[a, b]),
             None => {}
         }
         let simpler = self.by_fields(op, a, b).or_else(|| {
@@ -66,6 +69,15 @@ impl Terms {
                 let (a, b) = (self.not(a), self.not(b));
                 let neither = self.and(a, b);
                 self.not(neither)
+            }
+            // Neither below nor equal is above.
+            (And, Node::Apply(Not, [below, ..]), Node::Apply(Not, [equal, ..]))
+                if let Node::Apply(order @ (Ult | Slt), [x, y, _]) = self.node(below)
+                    && self.applied(Eq, equal).is_some()
+                    && self.value(y).is_some()
+                    && self.equals(x, y) == equal =>
+            {
+                self.less(order, y, x)
             }
             (Xor, Node::Apply(Not, [inner, ..]), _) => {
                 let differs = self.bitwise(Xor, inner, b);
@@ -86,6 +98,17 @@ impl Terms {
                 self.select(c, x, y)
             }
             _ => return None,
+        })
+    }
+
+    /// The mask, what it keeps and what its opposite keeps, if a term puts those together.
+    pub(super) fn blend(&self, id: Id) -> Option<[Id; 3]> {
+        let [a, b, _] = self.applied(Or, id)?;
+        let ([w, x, _], [y, z, _]) = (self.applied(And, a)?, self.applied(And, b)?);
+        let (first, second) = ([[w, x], [x, w]], [[y, z], [z, y]]);
+        let mut pairs = first.into_iter().flat_map(|a| second.into_iter().flat_map(move |b| [[a, b], [b, a]]));
+        pairs.find_map(|[[mask, kept], [opposite, other]]| {
+            (self.applied(Not, opposite)?[0] == mask).then_some([mask, kept, other])
         })
     }
 
@@ -164,12 +187,7 @@ impl Terms {
             (Id::TRUE, ..) => if_true,
             (Id::FALSE, ..) => if_false,
             _ if if_true == if_false => if_true,
-            _ if self
-                .applied(Eq, condition)
-                .is_some_and(|[a, b, _]| [[a, b], [b, a]].contains(&[if_true, if_false])) =>
-            {
-                if_false
-            }
+            _ if self.is_equality_of(condition, if_true, if_false) => if_false,
             (_, Some(0), Some(other)) if other == 1 || width <= 128 && other == mask(width) => {
                 let opposite = self.not(condition);
                 if other == 1 { self.zero_extend(opposite, width) } else { self.fill(opposite, width) }
@@ -190,6 +208,14 @@ impl Terms {
                 .extreme(condition, if_true, if_false)
                 .unwrap_or_else(|| self.plain(Select, width, &[condition, if_true, if_false])),
         }
+    }
+
+    /// Whether a condition plainly says that two terms are equal.
+    fn is_equality_of(&mut self, condition: Id, a: Id, b: Id) -> bool {
+        let Some([x, y, _]) = self.applied(Eq, condition) else { return false };
+        let [other, constant] = self.ordered(a, b);
+        let is_to_constant = self.value(y).and(self.value(constant)).is_some() && self.value(other).is_none();
+        [[x, y], [y, x]].contains(&[a, b]) || is_to_constant && self.equals(other, constant) == condition
     }
 
     /// A minimum or maximum, whichever arm it takes where the two are equal.

@@ -5,6 +5,7 @@
 
 mod arithmetic;
 mod compare;
+mod congruence;
 mod logic;
 mod pieces;
 mod prover;
@@ -12,6 +13,7 @@ mod query;
 mod tape;
 #[cfg(test)]
 mod tests;
+mod trials;
 
 use std::cell::RefCell;
 use std::collections::hash_map;
@@ -54,6 +56,8 @@ struct Entry {
     low_zeros: u8,
     /// How many summands a sum has, besides any constant.
     summands: u8,
+    /// A bit for each atom within. Atoms take the bits in turn.
+    support: u64,
     /// The value at one arbitrary choice of the atoms, as [`Concrete`] keeps it. Equal terms have equal samples.
     sample: u128,
 }
@@ -65,6 +69,7 @@ pub struct Terms {
     parts: FxHashMap<(Id, u32, u32), Id>,
     /// The latest choice that was made under each condition, at each width.
     choices: FxHashMap<(Id, u32), Id>,
+    atoms: u32,
     /// How deep narrowing has gone into a term.
     depth: u32,
     concrete: Concrete<'static>,
@@ -87,6 +92,7 @@ impl Default for Terms {
             ids: FxHashMap::default(),
             parts: FxHashMap::default(),
             choices: FxHashMap::default(),
+            atoms: 0,
             depth: 0,
             concrete: Concrete::new(),
             random: fastrand::Rng::with_seed(0),
@@ -122,6 +128,12 @@ impl Terms {
     pub fn sample(&self, id: Id) -> u128 {
         let entry = self.entry(id);
         if entry.width <= 128 { entry.sample } else { 0 }
+    }
+
+    /// A summary of the atoms that a term is made of.
+    #[inline]
+    pub fn support(&self, id: Id) -> u64 {
+        self.entry(id).support
     }
 
     #[inline]
@@ -170,7 +182,9 @@ impl Terms {
         // Read as floats of either size, the sample's words are near 1, so arithmetic on them seldom overflows.
         const WORDS: u128 = u128::MAX / u32::MAX as u128;
         let sample = (self.random.u128(..) & (0x00ff_ffff * WORDS) | (0x3f00_0000 * WORDS)) >> low_zeros << low_zeros;
-        self.entries.push(Entry { node: Node::Atom, width, low_zeros, summands: 1, sample: sample & mask(width) });
+        let (support, sample) = (1 << (self.atoms % 64), sample & mask(width));
+        self.atoms += 1;
+        self.entries.push(Entry { node: Node::Atom, width, low_zeros, summands: 1, support, sample });
         Id(self.entries.len() as u32 - 1)
     }
 
@@ -199,7 +213,16 @@ impl Terms {
             }
             Node::Atom => unreachable!("no two atoms are the same"),
         };
-        self.entries.push(Entry { node, width, low_zeros: low_zeros.min(width).min(128) as u8, summands, sample });
+        let operands = if let Node::Apply(_, operands) = node { operands } else { [Id::ABSENT; 3] };
+        let support = operands.into_iter().filter(|&it| it != Id::ABSENT).fold(0, |all, it| all | self.support(it));
+        self.entries.push(Entry {
+            node,
+            width,
+            low_zeros: low_zeros.min(width).min(128) as u8,
+            summands,
+            support,
+            sample,
+        });
         id
     }
 
@@ -260,12 +283,23 @@ impl Terms {
 
     /// The term with some of its parts replaced, if that takes no more than `budget` steps.
     pub fn substitute(&mut self, id: Id, replaced: &mut FxHashMap<Id, Id>, budget: &mut u32) -> Option<Id> {
+        self.substitute_from(id, Id::FALSE, replaced, budget)
+    }
+
+    /// As [`Terms::substitute`], where no part to be replaced is older than `oldest`.
+    pub fn substitute_from(
+        &mut self,
+        id: Id,
+        oldest: Id,
+        replaced: &mut FxHashMap<Id, Id>,
+        budget: &mut u32,
+    ) -> Option<Id> {
         if let Some(&new) = replaced.get(&id) {
             return Some(new);
         }
-        let Node::Apply(primitive, _) = self.node(id) else { return Some(id) };
+        let (Node::Apply(primitive, _), true) = (self.node(id), id > oldest) else { return Some(id) };
         *budget = budget.checked_sub(1)?;
-        let operands = self.operands(id).map(|operand| self.substitute(operand, replaced, budget));
+        let operands = self.operands(id).map(|operand| self.substitute_from(operand, oldest, replaced, budget));
         let operands: SmallVec<[Id; 3]> = operands.collect::<Option<_>>()?;
         let new = self.apply(primitive, self.width(id), &operands);
         replaced.insert(id, new);

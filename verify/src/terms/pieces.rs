@@ -166,12 +166,15 @@ impl Terms {
             return known;
         }
         let Node::Apply(primitive, [a, b, c]) = self.node(id) else { unreachable!("logic is an application") };
-        let b = self.extract(b, low, width);
-        let part = if primitive == Select {
-            let c = self.extract(c, low, width);
+        let blend = self.blend(id).and_then(|[mask, b, c]| {
+            let mask = self.extract(mask, low, width);
+            Some([self.filler(mask)?, b, c])
+        });
+        let part = if let Some([a, b, c]) = blend.or((primitive == Select).then_some([a, b, c])) {
+            let [b, c] = [b, c].map(|arm| self.extract(arm, low, width));
             self.select(a, b, c)
         } else {
-            let a = self.extract(a, low, width);
+            let [b, a] = [b, a].map(|operand| self.extract(operand, low, width));
             self.bitwise(primitive, a, b)
         };
         self.parts.insert((id, low, width), part);
@@ -240,6 +243,33 @@ impl Terms {
     pub fn leading_zeros(&self, id: Id) -> u32 {
         let top = self.top_piece(id);
         self.value(top).map_or(0, |value| self.width(top) - (128 - value.leading_zeros()))
+    }
+
+    /// As [`Terms::leading_zeros`], with a look into sums, products and choices.
+    pub fn high_zeros(&self, id: Id) -> u32 {
+        match self.width(id) {
+            width @ ..=128 => width - (128 - self.greatest(id, 4).leading_zeros()),
+            _ => self.leading_zeros(id),
+        }
+    }
+
+    /// No less than any value of a term of at most 128 bits.
+    fn greatest(&self, id: Id, levels: u8) -> u128 {
+        let all = mask(self.width(id));
+        let (Node::Apply(primitive, [a, b, c]), 1..) = (self.node(id), levels) else {
+            return self.value(id).unwrap_or(all);
+        };
+        let of = |operand| self.greatest(operand, levels - 1);
+        let bound = match primitive {
+            Concat => Some(self.greatest(b, levels) << self.width(a) | of(a)),
+            Add => of(a).checked_add(of(b)),
+            Mul => of(a).checked_mul(of(b)),
+            And => Some(of(a).min(of(b))),
+            Select => Some(of(b).max(of(c))),
+            LShr => Some(of(a)),
+            _ => None,
+        };
+        bound.filter(|&bound| bound <= all).unwrap_or(all)
     }
 
     pub(super) fn shift(&mut self, primitive: Primitive, id: Id, amount: Id) -> Id {

@@ -8,6 +8,7 @@ use std::sync::{OnceLock, RwLock};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::query::{Extent, Query, Reach};
+use super::trials::Trials;
 use super::{Id, Node, Terms};
 use crate::solver::find_model;
 use crate::{Answer, NoZ3, Z3};
@@ -36,6 +37,9 @@ const PREMISE_LEVELS: u32 = 18;
 /// Z3's steps for one way to put a query, with the full effort and with less.
 const BUDGET: u32 = 4_000_000;
 const SLIGHT_BUDGET: u32 = 150_000;
+
+/// What it costs to try values on one node of a query, as so many of Z3's steps.
+const NODE_PRICE: u32 = 100;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Outcome {
@@ -95,19 +99,23 @@ impl Prover {
 pub struct Inquiry<'p> {
     prover: &'p Prover,
     allowance: Cell<u64>,
+    /// Set where no proof is at stake. Then each query has the lesser budget, and is paid for whatever its outcome.
+    is_thrifty: bool,
     /// The hashes of the queries that have been paid for.
     charged: RefCell<FxHashSet<u64>>,
+    trials: RefCell<Trials>,
 }
 
 impl<'p> Inquiry<'p> {
     /// `size` is that of the function, in instructions and bytes.
     pub fn new(prover: &'p Prover, size: usize) -> Self {
-        Self { prover, allowance: Cell::new(5 * u64::from(BUDGET) + 3000 * size as u64), charged: RefCell::default() }
+        let allowance = Cell::new(5 * u64::from(BUDGET) + 3000 * size as u64);
+        Self { prover, allowance, is_thrifty: false, charged: RefCell::default(), trials: RefCell::default() }
     }
 
-    /// Leaves the allowance of the least function.
+    /// Leaves only enough to look for a counterexample.
     pub fn restrict(&mut self) {
-        *self = Self::new(self.prover, 0);
+        *self = Self { is_thrifty: true, ..Self::new(self.prover, 0) };
     }
 
     /// From then on only what is plain is shown to be equal.
@@ -121,31 +129,56 @@ impl<'p> Inquiry<'p> {
 
     /// Whether two terms are shown to be equal wherever the premises hold.
     pub fn equal(&self, terms: &Terms, a: Id, b: Id, premises: &[Id], effort: Effort) -> bool {
-        let reaches = if effort == Effort::Full { &REACHES[..] } else { &REACHES[..3] };
-        let budget = |reach: Reach| {
-            if effort == Effort::Full && reach.shared >= REACHES[2].shared { BUDGET } else { SLIGHT_BUDGET }
+        let in_parts = || {
+            let parts = terms.differences(a, b);
+            let is_equal = |&[x, y]: &[Id; 2]| self.equal_as_wholes(terms, x, y, premises, effort);
+            let is_likely = |&[x, y]: &[Id; 2]| self.may_be_equal(terms, x, y, premises);
+            parts[..] != [[a, b]] && parts.iter().all(is_likely) && parts.iter().all(is_equal)
         };
-        let may_be_identity = terms.sample(a) == terms.sample(b);
         a == b
             || premises.contains(&Id::FALSE)
-            || reaches.iter().any(|&reach| {
-                let (mut roots, budget) = (vec![a, b], budget(reach));
-                let extent = Extent::new(terms, &roots, reach);
-                roots.extend(premises.iter().filter(|&&premise| extent.is_touched_by(terms, premise, PREMISE_LEVELS)));
-                let holds = |extent: Extent, roots: &[Id]| self.holds((extent.into_query(terms, roots).0, budget));
-                may_be_identity && holds(extent, &roots[..2])
-                    || roots.len() > 2 && holds(Extent::new(terms, &roots, reach), &roots)
-            })
+            || self.may_be_equal(terms, a, b, premises)
+                && (terms.sample(a) == terms.sample(b) && in_parts()
+                    || self.equal_as_wholes(terms, a, b, premises, effort))
+    }
+
+    /// Whether no values at hand tell two terms apart where the premises hold.
+    pub fn may_be_equal(&self, terms: &Terms, a: Id, b: Id, premises: &[Id]) -> bool {
+        (terms.sample(a) == terms.sample(b) || premises.iter().any(|&premise| terms.sample(premise) == 0))
+            && !self.trials.borrow_mut().refute(terms, a, b, premises)
+    }
+
+    fn equal_as_wholes(&self, terms: &Terms, a: Id, b: Id, premises: &[Id], effort: Effort) -> bool {
+        let reaches = if effort == Effort::Full { &REACHES[..] } else { &REACHES[..3] };
+        let budget = |reach: Reach| {
+            let is_full = effort == Effort::Full && reach.shared >= REACHES[2].shared && !self.is_thrifty;
+            if is_full { BUDGET } else { SLIGHT_BUDGET }
+        };
+        let may_be_identity = terms.sample(a) == terms.sample(b);
+        reaches.iter().any(|&reach| {
+            let (mut roots, budget) = (vec![a, b], budget(reach));
+            let extent = Extent::new(terms, &roots, reach);
+            roots.extend(premises.iter().filter(|&&premise| extent.is_touched_by(terms, premise, PREMISE_LEVELS)));
+            let holds = |extent: Extent, roots: &[Id]| self.holds((extent.into_query(terms, roots).0, budget));
+            may_be_identity && holds(extent, &roots[..2])
+                || roots.len() > 2 && holds(Extent::new(terms, &roots, reach), &roots)
+        })
     }
 
     fn holds(&self, query: (Query, u32)) -> bool {
         if self.is_spent() {
             return false;
         }
-        let (hash, budget) = (FxBuildHasher.hash_one(&query), query.1);
+        let (hash, budget, size) = (FxBuildHasher.hash_one(&query), query.1, query.0.size());
         let outcome = self.prover.outcome(query);
-        if outcome == Outcome::Resists && self.charged.borrow_mut().insert(hash) {
-            self.charge(budget);
+        let price = match outcome {
+            Outcome::Resists | Outcome::Holds if self.is_thrifty => 4 * budget,
+            Outcome::Fails if self.is_thrifty => NODE_PRICE * size,
+            Outcome::Resists => budget,
+            _ => 0,
+        };
+        if price > 0 && self.charged.borrow_mut().insert(hash) {
+            self.charge(price);
         }
         outcome == Outcome::Holds
     }

@@ -19,6 +19,9 @@ pub struct Reach {
     pub nodes: usize,
 }
 
+/// A query that reaches no further below where its sides meet has none of the long products that they share.
+const SHALLOW: u32 = 2;
+
 impl Reach {
     pub const WHOLE: Self = Self { shared: u32::MAX, own: u32::MAX, nodes: 20_000 };
 }
@@ -48,6 +51,14 @@ fn is_step(terms: &Terms, id: Id) -> bool {
     !matches!(terms.node(id), Node::Apply(Primitive::Concat | Primitive::Extract { .. } | Primitive::Not, _))
 }
 
+/// Whether a term is a product that takes the solver long even to set up.
+fn is_long_product(terms: &Terms, id: Id) -> bool {
+    let is_long = |factor| {
+        terms.value(factor).is_none_or(|value| value.count_ones().min(terms.width(id) - value.count_ones()) > 8)
+    };
+    terms.width(id) >= 64 && terms.applied(Primitive::Mul, id).is_some_and(|[_, factor, _]| is_long(factor))
+}
+
 /// The terms that a query holds.
 pub struct Extent(FxHashMap<Id, Visit>);
 
@@ -71,7 +82,7 @@ impl Extent {
             let (visit, count) = (visits[&id], visits.len());
             let is_shared = visit.sides & 3 == 3;
             let is_open = match is_shared {
-                true => visit.shared_depth < reach.shared,
+                true => visit.shared_depth < reach.shared && (reach.shared > SHALLOW || !is_long_product(terms, id)),
                 false => visit.depth < reach.own,
             };
             if is_open && count < reach.nodes {
@@ -132,6 +143,10 @@ impl Extent {
 }
 
 impl Query {
+    pub fn size(&self) -> u32 {
+        self.nodes.len() as u32
+    }
+
     /// What holds exactly where the claim fails. Each unknown of up to 128 bits is one variable, in their order.
     pub fn counterexample(&self) -> Formula {
         let symbolic = Symbolic::new();

@@ -62,8 +62,6 @@ impl Legaliser<'_> {
         };
         self.features.contains(Features::VECTORS)
             && !module.function_attributes(&module.globals[function.id]).has(Attribute::STRICTFP)
-            // What an earlier run has packed stays so.
-            && (function.in_pieces || !function.insts().any(|inst| is_hard_to_validate(function, inst)))
             && !(0..self.first_new).map(Value::new).any(returns_twice)
     }
 
@@ -199,19 +197,4 @@ impl Legaliser<'_> {
             _ => self.must_move(Op::Resize, ty, &[value]),
         }
     }
-}
-
-/// Whether the validator would often lose track of an operation's lanes in a register. It follows them one by one.
-fn is_hard_to_validate(function: &downright_ir::Function, inst: Value) -> bool {
-    use Op::*;
-    let (ty, args) = (function[inst].ty, function.args(inst));
-    ty.is_vector()
-        && match function[inst].op {
-            Select | UMin | UMax | SMin | SMax | SDiv | SRem => true,
-            Phi => ty.element() == Type::I1,
-            ZExt => function[args[0]].ty.element() == Type::I1,
-            Abs => ty.element().bits() == 64,
-            Shl | LShr | AShr => function[args[1]].op == Param || !function[args[1]].op.is_leaf(),
-            _ => false,
-        }
 }

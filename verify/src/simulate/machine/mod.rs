@@ -324,7 +324,7 @@ impl<'r> Run<'r> {
         self.state.splits = 0;
         let state = State { offset: taken, has_stepped: true, ..self.state.clone() };
         self.branch_off(state, Assumption::Holds([condition, alike[0]]));
-        (self.paths.depth, self.paths.first_term) = (self.paths.depth + 1, self.terms.next_id());
+        self.paths.depth += 1;
         [opposite, alike[1]].into_iter().try_for_each(|fact| self.assume(fact))?;
         Ok(Flow::To(otherwise))
     }

@@ -44,7 +44,11 @@ impl Run<'_> {
         let mut operands: SmallVec<[Scalars; 3]> = args.iter().map(|&arg| self.operand(arg)).collect::<Step<_>>()?;
         let poison = Scalar { poison: Poison::ALWAYS, ..self.terms.constant(ty.element().bits().max(1), 0).into() };
         Ok(match op {
-            Op::Bitcast => self.recut(&operands[0], ty),
+            Op::Bitcast if ty.is_scalar() => {
+                let whole = self.recut(&operands[0], ty)[0];
+                Scalars::from_slice(&[self.adopt_output(whole, &[])])
+            }
+            Op::Bitcast => self.recut(&operands[0], ty).into_iter().map(|lane| self.adopt_lane(lane)).collect(),
             Op::ExtractValue | Op::InsertValue => {
                 let span = self.member_span(function[args[0]].ty, function.indices(inst))?;
                 let Some(member) = operands.get(1).cloned() else { return Ok(operands[0][span].into()) };
@@ -59,8 +63,11 @@ impl Run<'_> {
                     .map(|&index| lanes.get(index as usize).copied().unwrap_or(poison))
                     .collect()
             }
-            Op::Permute => self.permute(ty, &operands),
-            Op::ExtractElement => Scalars::from_slice(&[self.extract_lane(&operands[0], operands[1][0])?]),
+            Op::Permute => self.permute(ty, &operands).into_iter().map(|lane| self.adopt_lane(lane)).collect(),
+            Op::ExtractElement => {
+                let lane = self.extract_lane(&operands[0], operands[1][0])?;
+                Scalars::from_slice(&[self.adopt_output(lane, &[])])
+            }
             Op::InsertElement => {
                 let (element, index) = (operands[1][0], self.terms.zero_extend(operands[2][0].bits, 64));
                 let lane = |(at, &old): (u128, &Scalar)| {
@@ -78,7 +85,9 @@ impl Run<'_> {
                         (if ty.is_compound() { result } else { ty.element() }, scalars[index.min(scalars.len() - 1)])
                     };
                     let operands: SmallVec<[_; 3]> = operands.iter().zip(types.clone()).map(operand).collect();
-                    self.operation(op, flags, result, &operands)
+                    let value = self.operation(op, flags, result, &operands)?;
+                    let is_new = ty.is_vector() && operands.iter().all(|operand| operand.1.bits != value.bits);
+                    Ok(if is_new { self.adopt_result_lane(value, (op, flags, result), &operands) } else { value })
                 };
                 results.iter().enumerate().map(lane).collect::<Step<_>>()?
             }

@@ -28,6 +28,7 @@ struct Operands<'o> {
     /// What stands for the operation itself.
     root: Typed,
     features: Features,
+    knows_bits: bool,
 }
 
 impl Subject for Operands<'_> {
@@ -57,8 +58,11 @@ impl Subject for Operands<'_> {
     }
 
     fn known_bits(&self, id: Typed) -> (u128, u128) {
+        if id.0.is_vector() || !self.knows_bits {
+            return (0, 0);
+        }
         (
-            !(crate::terms::mask(id.0.bits()).unbounded_shr(self.terms.leading_zeros(id.1)))
+            !(crate::terms::mask(id.0.bits()).unbounded_shr(self.terms.high_zeros(id.1)))
                 & crate::terms::mask(id.0.bits()),
             0,
         )
@@ -197,6 +201,23 @@ impl<'r> Run<'r> {
         }
     }
 
+    /// What the target's rules for an operation on vectors give in a lane, if every lane has these integers.
+    pub(super) fn lane_meanings(&mut self, op: Op, flags: Flags, ty: Type, operands: &[Typed]) -> SmallVec<[Id; 2]> {
+        let element = operands[0].0;
+        if !matches!(element, Type::I8 | Type::I16 | Type::I32 | Type::I64)
+            || operands.iter().any(|operand| operand.0 != element)
+            || op.shape() == Shape::Cast
+        {
+            return SmallVec::new();
+        }
+        let lanes = 128 / element.bits();
+        let splat = |&(_, bits): &Typed| (Type::vector(lanes, element), self.terms.join(&[bits; 16][..lanes as usize]));
+        let vectors: SmallVec<[Typed; 3]> = operands.iter().map(splat).collect();
+        let mut rules = self.matches(Table::Lower, op, flags, Type::vector(lanes, ty), &vectors);
+        rules.retain(|found| matches!(found.rule.replacement, Replacement::Machine(_)));
+        rules.iter().filter_map(|found| self.right_side(found, ty)).collect()
+    }
+
     /// A product or quotient at an odd width, by way of its container. The gate has proved the table of paddings.
     fn padded_meaning(&mut self, op: Op, ty: Type, operands: &[Typed]) -> Option<Id> {
         use Op::*;
@@ -245,18 +266,28 @@ impl<'r> Run<'r> {
     fn matches(&mut self, table: Table, op: Op, flags: Flags, ty: Type, operands: &[Typed]) -> Vec<Match<'r, Typed>> {
         let pair = |&(_, bits): &Typed| (bits, [0, 64].map(|low| self.terms.extract(bits, low, 64)));
         let pairs: SmallVec<[_; 2]> = operands.iter().filter(|operand| operand.0 == Type::I128).map(pair).collect();
-        let subject =
-            Operands { terms: &self.terms, pairs: &pairs, root: (Type::VOID, Id::FALSE), features: self.features };
+        let mut subject = Operands {
+            terms: &self.terms,
+            pairs: &pairs,
+            root: (Type::VOID, Id::FALSE),
+            features: self.features,
+            knows_bits: true,
+        };
         let principal = if op.is_typed_by_operand() { operands[0].0 } else { ty };
         let operands = [0, 1, 2].map(|index: usize| operands[index.min(operands.len() - 1)]);
         let mut view = View { op, principal, flags, access: Access::default(), operands };
         let mut found = Vec::new();
-        for _ in 0..1 + usize::from(op.swapped() == Some(op) && matches!(op.shape(), Shape::Float(_))) {
+        let (swaps, divides) = (op.swapped() == Some(op) && matches!(op.shape(), Shape::Float(_)), op == Op::UDiv);
+        for _ in 0..1 + usize::from(swaps || divides) {
             let _ = self.rules.for_each_match(table, &subject, subject.root, &view, |matched| {
                 found.push(matched);
                 ControlFlow::<()>::Continue(())
             });
-            view.operands.swap(0, 1);
+            match swaps {
+                true => view.operands.swap(0, 1),
+                // The compiler may have known less of the dividend.
+                false => subject.knows_bits = false,
+            }
         }
         found
     }

@@ -119,8 +119,8 @@ impl Run<'_> {
         if pointer.poison == Poison::NEVER || self.is_promoted(spot) || !known.overlapping(spot).is_empty() {
             return None;
         }
-        let sample = |spot: Spot| (self.terms.sample(spot.base) as u64).wrapping_add_signed(spot.offset);
-        let is_alike = |cell: &&Cell| cell.object == pointer.object && sample(cell.spot) == sample(spot);
+        let is_alike =
+            |cell: &&Cell| cell.object == pointer.object && cell.spot.sample(&self.terms) == spot.sample(&self.terms);
         let other = Spot { bytes: spot.bytes, ..known.all().iter().find(is_alike)?.spot };
         let (own, address) = (spot.address(&mut self.terms), other.address(&mut self.terms));
         self.is_refined(Scalar { bits: own, ..pointer }, address, Effort::Guess).then_some(other)

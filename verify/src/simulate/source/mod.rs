@@ -5,6 +5,7 @@ mod compute;
 mod converge;
 mod effects;
 mod intrinsics;
+mod lanes;
 mod lemmas;
 mod memory;
 mod outputs;

@@ -18,6 +18,8 @@ pub struct Outputs {
     terms: Vec<(Id, [u32; 2])>,
     /// The latest term by the low byte of its sample, and after those by a hash of the low 32 bits.
     buckets: Vec<u32>,
+    /// The terms of 128 bits.
+    vectors: Vec<Id>,
     /// What calls of the run-time libraries gave. Each is a value that the operation may have.
     computed: FxHashMap<(Op, Operands), Id>,
 }
@@ -25,7 +27,7 @@ pub struct Outputs {
 impl Outputs {
     pub fn new(instructions: usize) -> Self {
         let buckets = vec![0; 256 + (2 * instructions).next_power_of_two()];
-        Self { terms: Vec::new(), buckets, computed: FxHashMap::default() }
+        Self { terms: Vec::new(), buckets, vectors: Vec::new(), computed: FxHashMap::default() }
     }
 
     fn buckets_of(&self, sample: u128) -> [usize; 2] {
@@ -34,14 +36,9 @@ impl Outputs {
     }
 
     pub fn add(&mut self, terms: &Terms, id: Id) {
-        if terms.width(id) > 64 {
-            let lanes = terms.pieces(id).into_iter().skip(1);
-            lanes.filter(|&lane| terms.value(lane).is_none()).for_each(|lane| self.add_one(terms, lane));
+        if terms.width(id) == 128 && terms.value(id).is_none() && self.vectors.last() != Some(&id) {
+            self.vectors.push(id);
         }
-        self.add_one(terms, id);
-    }
-
-    fn add_one(&mut self, terms: &Terms, id: Id) {
         let buckets = self.buckets_of(terms.sample(id));
         let earlier = buckets.map(|bucket| self.buckets[bucket]);
         if earlier[0].checked_sub(1).is_none_or(|last| self.terms[last as usize].0 != id) {
@@ -58,6 +55,10 @@ impl Outputs {
         let chain = std::iter::successors(first, |&at| position(self.terms[at].1[kind])).take(MAX_CHAIN);
         let agrees = |&other: &Id| terms.width(other) >= width && terms.sample(other) & mask(width) == sample;
         chain.map(|at| self.terms[at].0).filter(agrees).collect()
+    }
+
+    pub fn vectors(&self) -> &[Id] {
+        &self.vectors
     }
 
     pub fn is_recent(&self, id: Id) -> bool {

@@ -83,10 +83,9 @@ impl Run<'_> {
             }
         }
         let cases = self.cases(inst, selector);
-        // A bound on a row of fields, such as a rotation, falls into facts about each field.
-        if let Some(&(last, _)) =
-            cases.last().filter(|_| values.count() > MAX_TESTED && self.terms.pieces(root).len() > 1)
-        {
+        // A bound on a row of fields, such as a rotation, falls into facts about each field. A choice has its own.
+        let is_bounded = self.terms.pieces(root).len() > 1 || self.terms.choices(root).is_some();
+        if let Some(&(last, _)) = cases.last().filter(|_| values.count() > MAX_TESTED && is_bounded) {
             let bound = Ranges::between(0, last);
             let is_within = bound.as_condition(&mut self.terms, root);
             if self.is_refined(is_within.into(), Id::TRUE, Effort::Slight) {
