@@ -38,20 +38,9 @@ impl ModuleBuilder {
             fixed: None,
         };
         self.module.globals.push(Global {
-            name: name.as_bytes().into(),
-            unnamed: false,
             kind: GlobalKind::Function { signature, defined: false, personality: None },
             ty: self.module.types.function(result, params, false),
-            linkage: Default::default(),
-            visibility: Default::default(),
-            dso_local: false,
-            unnamed_addr: Default::default(),
-            thread_local: None,
-            section: None,
-            comdat: None,
-            align: None,
-            metadata: Vec::new(),
-            line: 0,
+            ..Global::new(name.as_bytes())
         })
     }
 

@@ -216,8 +216,11 @@ impl Module {
         }
     }
 
-    /// How many members a sized type has, at all depths.
+    /// How many members a sized type has, at all depths, as [`crate::limits::MAX_VALUE_MEMBERS`] counts them.
     pub(crate) fn nested_members(&self, ty: Type) -> u64 {
+        if ty.bits() > 0 {
+            return u64::from(ty.lanes().unwrap_or(1) * ty.element().bits().div_ceil(64)) - 1;
+        }
         self.compound_layout(ty).map_or(0, |layout| layout.members)
     }
 

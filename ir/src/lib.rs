@@ -43,5 +43,5 @@ pub use metadata::{CompileUnit, Metadata, MetadataId, MetadataOperand, SourceFil
 pub use module::*;
 pub use op::{Flags, Op, Shape};
 pub use protector::Protector;
-pub use read::{Source, Transcript, read};
+pub use read::{Source, Transcript, is_bitcode, read};
 pub use types::{Compound, FloatFormat, FunctionType, StructBody, Type, TypeKind, Types};

@@ -12,7 +12,23 @@ pub const MAX_BITCODE_EXPANSION: usize = 128;
 pub const MAX_NESTING: u32 = 200;
 
 /// How many members, at all depths, an array or struct may have when it is a value and not just the type of some memory.
+/// Each lane counts, and each 64 bits of a wide integer.
 pub const MAX_VALUE_MEMBERS: u64 = 1 << 20;
+
+/// The size of a vector.
+pub const MAX_VECTOR_BITS: u64 = 1 << 20;
+
+/// How many terms a `splat` of a constant expression may stand for.
+pub const MAX_SPLAT_TERMS: usize = 1 << 16;
+
+/// When values are split into registers, a function may reach this [size](crate::Function::size), and
+/// [`MAX_SPLIT_GROWTH`] times the size that it had.
+pub const SPLIT_ALLOWANCE: usize = 1 << 22;
+pub const MAX_SPLIT_GROWTH: usize = 64;
+
+/// What one function or call may take from attribute groups, each use of which is a copy.
+pub const MAX_GROUPED_ATTRIBUTES: usize = 256;
+pub const MAX_GROUPED_ATTRIBUTE_BYTES: usize = 64 << 10;
 
 /// The greatest alignment, which is LLVM's too.
 pub const MAX_ALIGN_BYTES: u64 = 1 << 32;

@@ -141,6 +141,26 @@ pub enum GlobalKind {
 }
 
 impl Global {
+    /// An external variable of no type, to be filled in.
+    pub fn new(name: impl Into<Box<[u8]>>) -> Self {
+        Self {
+            name: name.into(),
+            unnamed: false,
+            kind: GlobalKind::Variable { initialiser: None, constant: false },
+            ty: Type::VOID,
+            linkage: Linkage::External,
+            visibility: Visibility::Default,
+            dso_local: false,
+            unnamed_addr: UnnamedAddr::default(),
+            thread_local: None,
+            section: None,
+            comdat: None,
+            align: None,
+            metadata: Vec::new(),
+            line: 0,
+        }
+    }
+
     pub fn signature(&self) -> Option<&Signature> {
         match &self.kind {
             GlobalKind::Function { signature, .. } => Some(signature),

@@ -81,7 +81,8 @@ pub(crate) fn aliases(module: &Module) -> Result<(), Error> {
         let mut chain = std::iter::successors(Some(id), |&alias| targets[alias]?).take(MAX_NESTING as usize);
         let end = chain.find(|&global| targets[global].is_none()).map(|end| &module.globals[end]);
         if !end.is_some_and(|end| end.is_emitted() || module.globals[id].linkage == Linkage::AvailableExternally) {
-            return Err(Error::new(module.globals[id].line, "an alias or ifunc must lead to a definition"));
+            let message = format!("an alias or ifunc must lead to a definition, in fewer than {MAX_NESTING} steps");
+            return Err(Error::new(module.globals[id].line, message));
         }
     }
     Ok(())

@@ -153,6 +153,11 @@ impl Function {
         self.nodes.len()
     }
 
+    /// How many values and operands have been made, whether or not a block still lists them.
+    pub fn size(&self) -> usize {
+        self.nodes.len() + self.args.len()
+    }
+
     #[inline]
     pub fn args(&self, value: Value) -> &[Value] {
         &self.args[self[value].args.range()]

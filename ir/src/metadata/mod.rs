@@ -5,6 +5,7 @@ mod debug;
 use std::ops::Range;
 
 use cranelift_entity::entity_impl;
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 pub use self::debug::{CompileUnit, SourceFile, SourceLocation, Subprogram};
@@ -19,6 +20,8 @@ entity_impl!(MetadataId, "!");
 
 /// The ids from here on are those of nodes that are written in place and have no number.
 const FIRST_INLINE: u32 = 1 << 31;
+/// Far more than the text of one weight takes.
+const MAX_WEIGHT_BYTES: usize = 64;
 
 #[derive(Debug, Default)]
 pub struct Metadata {
@@ -140,7 +143,7 @@ impl Metadata {
         self.read_tuple(Cursor::new(self.text(id)?, 0)).ok()
     }
 
-    /// The nodes of a named list, such as `llvm.ident`.
+    /// The nodes of a named list, such as `llvm.ident`, each once.
     pub fn list(&self, name: &str) -> Result<Vec<MetadataId>, Error> {
         let mut nodes = Vec::new();
         for (_, definition) in self.named.iter().filter(|list| *list.0 == *name.as_bytes()) {
@@ -151,6 +154,8 @@ impl Metadata {
                 _ => None,
             }));
         }
+        let mut seen = FxHashSet::default();
+        nodes.retain(|&node| seen.insert(node));
         Ok(nodes)
     }
 
@@ -180,15 +185,17 @@ impl Metadata {
         Ok(members)
     }
 
-    /// The weights in a `!prof` node.
-    pub(crate) fn branch_weights(&self, id: MetadataId) -> Option<SmallVec<[u32; 2]>> {
-        let members = self.tuple(id)?;
-        let weights = members.iter().filter_map(|member| match member {
+    /// The weights in a `!prof` node, if it has `count` of them.
+    pub(crate) fn branch_weights(&self, id: MetadataId, count: usize) -> Option<SmallVec<[u32; 2]>> {
+        // Any number of branches may name one node, so it is read only if it is short enough to be right.
+        let text = self.text(id).filter(|text| text.len() <= MAX_WEIGHT_BYTES * (count + 2))?;
+        let members = self.read_tuple(Cursor::new(text, 0)).ok()?;
+        let weights = SmallVec::from_iter(members.iter().filter_map(|member| match member {
             MetadataOperand::Int(weight) => Some(*weight as u32),
             _ => None,
-        });
-        matches!(members.first()?, MetadataOperand::String(kind) if **kind == *b"branch_weights")
-            .then(|| weights.collect())
+        }));
+        let is_weights = matches!(members.first()?, MetadataOperand::String(kind) if **kind == *b"branch_weights");
+        (is_weights && weights.len() == count).then_some(weights)
     }
 
     /// A flag that cannot be read is an error, since it might be one that hardens the code.

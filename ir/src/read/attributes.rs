@@ -2,6 +2,7 @@
 
 use super::cursor::{Cursor, Parsed, as_str};
 use super::parser::Parser;
+use crate::limits::{MAX_GROUPED_ATTRIBUTE_BYTES, MAX_GROUPED_ATTRIBUTES};
 use crate::spelling::is_name_byte;
 use crate::{Attribute, AttributeSet, Attrs, Convention, MemoryUse};
 
@@ -90,7 +91,16 @@ impl Parser<'_, '_> {
             }
         }
         // As in LLVM, groups come last, and one that is never defined is empty.
-        groups.iter().filter_map(|id| self.symbols.attribute_groups.get(id)).for_each(|group| merge(&mut set, group));
+        let (mut count, mut bytes) = (0, 0);
+        for group in groups.iter().filter_map(|id| self.symbols.attribute_groups.get(id)) {
+            let strings = group.strings.iter().map(|(key, value)| key.len() + value.len());
+            count += group.strings.len() + group.others.len();
+            bytes += strings.chain(group.others.iter().map(|other| other.len())).sum::<usize>();
+            if count > MAX_GROUPED_ATTRIBUTES || bytes > MAX_GROUPED_ATTRIBUTE_BYTES {
+                return Err(self.unsupported("so large a group of attributes"));
+            }
+            merge(&mut set, group);
+        }
         self.cursor = after;
         // Of two values for one key the later counts, and the sort is stable.
         set.strings.reverse();

@@ -5,7 +5,7 @@ use smallvec::smallvec;
 use super::address::{Builder, element_pointer};
 use super::cursor::{Parsed, as_str};
 use super::parser::{Parser, operator};
-use crate::limits::MAX_NESTING;
+use crate::limits::{MAX_NESTING, MAX_SPLAT_TERMS};
 use crate::{Address, Compound, Constant, Flags, Op, Shape, Type};
 
 impl Parser<'_, '_> {
@@ -197,9 +197,13 @@ fn depth(constant: &Constant) -> u32 {
     }
 }
 
-fn holds_vector(constant: &Constant) -> bool {
-    matches!(constant, Constant::Expression { operands, .. }
-        if operands.iter().any(|(ty, operand)| !ty.is_scalar() || holds_vector(operand)))
+fn terms(constant: &Constant) -> usize {
+    match constant {
+        Constant::Expression { operands, .. } => 1 + operands.iter().map(|operand| terms(&operand.1)).sum::<usize>(),
+        Constant::Aggregate(members) => 1 + members.iter().map(terms).sum::<usize>(),
+        Constant::Bits(limbs) => limbs.len(),
+        _ => 1,
+    }
 }
 
 impl<'a, 't> Builder<'a, 't> for Parser<'a, 't> {
@@ -229,11 +233,12 @@ impl<'a, 't> Builder<'a, 't> for Parser<'a, 't> {
     }
 
     fn splat(&mut self, ty: Type, lane: Constant) -> Parsed<Constant> {
+        let lanes = ty.lanes().unwrap_or(1) as usize;
         // Splats of splats would grow exponentially.
-        if holds_vector(&lane) {
-            return Err(self.unsupported("a splat of a constant expression on vectors"));
+        if lanes * terms(&lane) > MAX_SPLAT_TERMS {
+            return Err(self.unsupported(format_args!("a splat that stands for more than {MAX_SPLAT_TERMS} terms")));
         }
-        Ok(Constant::Aggregate(vec![lane; ty.lanes().unwrap_or(1) as usize]))
+        Ok(Constant::Aggregate(vec![lane; lanes]))
     }
 
     fn apply<const N: usize>(&mut self, op: Op, flags: Flags, _: Type, operands: [(Type, Constant); N]) -> Constant {

@@ -16,7 +16,16 @@ pub(crate) enum Id<'t> {
     Name(Cow<'t, [u8]>),
 }
 
-impl Id<'_> {
+impl<'t> Id<'t> {
+    /// What follows the `@` that `text` starts with. That may lie in a comment, so nothing after the name is looked at.
+    pub fn of_global(text: &'t [u8]) -> Option<Self> {
+        let end = match text.get(1..)? {
+            [b'"', rest @ ..] => memchr::memchr(b'"', rest)? + 3,
+            rest => 1 + rest.iter().take_while(|&&byte| CLASSES[byte as usize] == NAME).count(),
+        };
+        Cursor::new(&text[..end], 0).id(b'@').ok()
+    }
+
     pub fn to_bytes(&self) -> Box<[u8]> {
         match self {
             Self::Number(number) => number.to_string().into_bytes().into(),
@@ -342,6 +351,8 @@ impl<'t> Cursor<'t> {
         let sigil = usize::from(matches!(self.peek(), b'%' | b'@' | b'!' | b'#' | b'^' | b'$'));
         if self.byte(start + sigil) == b'"' {
             self.raw_string(sigil)?;
+        } else if self.rest().starts_with(b"/*") {
+            return Err(Error::new(self.line, "a comment is never closed").into());
         } else {
             self.advance((sigil + self.word_at(start + sigil).len()).max(1));
         }

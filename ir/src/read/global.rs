@@ -9,24 +9,9 @@ use crate::{
     Address, AttributeSet, Attrs, Constant, Global, GlobalKind, Linkage, Param, Signature, TlsModel, Type, Visibility,
 };
 
-/// An external variable of no type, for the reader to fill in.
+/// For the reader to fill in.
 pub(super) fn plain_global(id: &Id, line: u32) -> Global {
-    Global {
-        name: id.to_bytes(),
-        unnamed: matches!(id, Id::Number(_)),
-        kind: GlobalKind::Variable { initialiser: None, constant: false },
-        ty: Type::VOID,
-        linkage: Linkage::External,
-        visibility: Visibility::Default,
-        dso_local: false,
-        unnamed_addr: Default::default(),
-        thread_local: None,
-        section: None,
-        comdat: None,
-        align: None,
-        metadata: Vec::new(),
-        line,
-    }
+    Global { unnamed: matches!(id, Id::Number(_)), line, ..Global::new(id.to_bytes()) }
 }
 
 impl<'t> Parser<'_, 't> {

@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::cursor::{Parsed, as_str};
 use super::parser::Parser;
+use crate::limits::MAX_VECTOR_BITS;
 use crate::{FloatFormat, StructBody, Type, Types};
 
 type TypeList = SmallVec<[Type; 16]>;
@@ -110,6 +111,8 @@ impl Parser<'_, '_> {
             Err(self.error("a vector needs at least one lane, of an integer, float or pointer type"))
         } else if length > Type::MAX_LANES.into() {
             Err(self.unsupported(format_args!("a vector of more than {} lanes", Type::MAX_LANES)))
+        } else if length * u64::from(element.bits()) > MAX_VECTOR_BITS {
+            Err(self.unsupported(format_args!("a vector of more than {MAX_VECTOR_BITS} bits")))
         } else {
             Ok(Type::vector(length as u32, element))
         }

@@ -17,13 +17,13 @@ impl<'t> TopLevel<'t> {
         for mut body in bodies {
             let text = body.rest();
             // A match may lie in a comment or a string, so it is only a reason to look closely.
-            if !finder.find_iter(text).any(|at| self.undeclared(Cursor::new(&text[at..], 0)).is_some()) {
+            if !finder.find_iter(text).any(|at| self.undeclared(&text[at..]).is_some()) {
                 continue;
             }
             let mut call = None;
             while !body.at_end() {
                 if body.rest().starts_with(PREFIX)
-                    && let (Some(name), Some(call)) = (self.undeclared(body), call.take())
+                    && let (Some(name), Some(call)) = (self.undeclared(body.rest()), call.take())
                     && let Some(global) = self.parser(call).declaration_for_call(&name)?
                 {
                     let id = self.add_global(global);
@@ -37,8 +37,8 @@ impl<'t> TopLevel<'t> {
         Ok(())
     }
 
-    fn undeclared(&self, mut name: Cursor<'t>) -> Option<Id<'t>> {
-        name.id(b'@').ok().filter(|id| !self.symbols.globals.contains_key(id))
+    fn undeclared(&self, text: &'t [u8]) -> Option<Id<'t>> {
+        Id::of_global(text).filter(|id| !self.symbols.globals.contains_key(id))
     }
 }
 

@@ -33,6 +33,29 @@ fn deep_nesting_is_refused_before_the_stack_runs_out() {
     }
 }
 
+#[test]
+fn short_text_cannot_stand_for_huge_things() {
+    let load = |ty: &str| format!("define void @f(ptr %p) {{\n%v = load {ty}, ptr %p\nret void\n}}");
+    let sum = (0..4).fold("ptrtoint (ptr @x to i64)".to_owned(), |term, _| format!("add (i64 {term}, i64 {term})"));
+    let grouped = |group: &str, uses| format!("attributes #0 = {{ {group} }}\ndeclare void @f(){}", " #0".repeat(uses));
+    let aliases: String = (0..200).map(|step| format!("@a{} = alias i8, ptr @a{step}\n", step + 1)).collect();
+    for (text, cause) in [
+        (load("[1026 x i65472]"), "more than 1048576 members"),
+        (load("[129 x <8191 x i8>]"), "more than 1048576 members"),
+        (load("<8191 x i129>"), "a vector of more than 1048576 bits"),
+        (format!("@x = global <8191 x i64> splat (i64 {sum})"), "more than 65536 terms"),
+        (grouped("\"key\"", 257), "so large a group"),
+        (grouped(&format!("\"{}\"", "k".repeat(65_537)), 1), "so large a group"),
+        (format!("@a0 = global i8 0\n{aliases}"), "fewer than 200 steps"),
+    ] {
+        let error = read(text.as_bytes()).unwrap_err();
+        assert!(error.message.contains(cause), "{error}");
+    }
+    for text in [load("[1024 x i65472]"), load("<8191 x i128>"), grouped("\"key\"", 256)] {
+        crate::read(&text);
+    }
+}
+
 /// Replaces, repeats or drops words and bytes of a good file, by choices that quickcheck can shrink.
 fn damage(text: &str, edits: &[(u16, u16, u8)]) -> Vec<u8> {
     let mut words: Vec<Vec<u8>> = text.split_inclusive([' ', '\n', ',', '(', ')']).map(Into::into).collect();

@@ -47,7 +47,8 @@ mod block {
     pub const STRINGS: u64 = 23;
 }
 
-pub(super) fn is_bitcode(bytes: &[u8]) -> bool {
+/// Whether a module is bitcode, and not text.
+pub fn is_bitcode(bytes: &[u8]) -> bool {
     bytes.starts_with(MAGIC) || bytes.starts_with(WRAPPER_MAGIC)
 }
 

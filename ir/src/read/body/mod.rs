@@ -159,9 +159,8 @@ impl<'t> BodyReader<'_, 't> {
         if kind == b"dbg" {
             insts.iter().for_each(|&inst| self.function[inst].origin.debug = node.into());
         } else if kind == b"prof" && self.function[last].op.is_terminator() {
-            let weights = self.module.metadata.branch_weights(node);
-            self.block.weights =
-                weights.filter(|weights| weights.len() == self.block.successors.len()).unwrap_or_default();
+            let weights = self.module.metadata.branch_weights(node, self.block.successors.len());
+            self.block.weights = weights.unwrap_or_default();
         } else if self.annotate {
             let kind = self.module.intern_name(as_str(kind));
             self.function.annotations.metadata.entry(last).or_default().push((kind, node));
