@@ -48,6 +48,9 @@ impl Legaliser<'_> {
         let zero = self.constant(Type::I64, 0);
         let mut product = Values::from_elem(zero, count);
         for (row, &x) in a.iter().enumerate() {
+            if self.refuse_if_overgrown(Type::VOID).is_some() {
+                break;
+            }
             let mut carry = zero;
             for (limb, &y) in product[row..].iter_mut().zip(b) {
                 (*limb, carry) = self.carrying_step("multiply_accumulate", &[x, y, *limb, carry]);

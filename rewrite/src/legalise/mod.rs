@@ -28,6 +28,7 @@ use std::mem;
 
 use cranelift_entity::{EntityRef, EntitySet};
 use downright_ir::cfg::Cfg;
+use downright_ir::limits::{MAX_SPLIT_GROWTH, SPLIT_ALLOWANCE};
 use downright_ir::passing::Passing;
 use downright_ir::{Block, Detail, Error, Function, Module, Op, Ordering, Substitution, Type, Value};
 use downright_proofs::{Features, RuleSet};
@@ -41,6 +42,7 @@ type Values = SmallVec<[Value; 4]>;
 /// scan if they left the function legal.
 pub fn legalise(module: &Module, function: &mut Function, rules: &RuleSet, passing: &dyn Passing) -> Result<(), Error> {
     let first_new = function.value_count();
+    let max_size = SPLIT_ALLOWANCE + MAX_SPLIT_GROWTH * function.size();
     let features = Features::of(module.function_attributes(&module.globals[function.id]));
     let mut legaliser = Legaliser {
         module,
@@ -48,6 +50,7 @@ pub fn legalise(module: &Module, function: &mut Function, rules: &RuleSet, passi
         rules,
         passing,
         first_new,
+        max_size,
         block: Block::ENTRY,
         insts: Vec::new(),
         substitution: Substitution::default(),
@@ -76,6 +79,8 @@ struct Legaliser<'a> {
     passing: &'a dyn Passing,
     /// The index of the first value that this run made.
     first_new: usize,
+    /// Past this [`Function::size`], the function is refused.
+    max_size: usize,
     /// The block being written, and its instructions so far.
     block: Block,
     insts: Vec<Value>,
@@ -184,6 +189,7 @@ impl Legaliser<'_> {
             if let Some(value) = self.replace(inst) {
                 self.substitution.replace(inst, value);
             }
+            self.refuse_if_overgrown(Type::VOID);
             self.refusal.take().map_or(Ok(()), Err)?;
         }
         self.function.blocks[self.block].insts = mem::replace(&mut self.insts, old);
@@ -288,6 +294,12 @@ impl Legaliser<'_> {
         self.function.blocks[next].successors = successors;
         self.function.blocks[next].weights = weights;
         self.block = next;
+    }
+
+    /// As [`Legaliser::refuse`], if the function has grown too far.
+    fn refuse_if_overgrown(&mut self, ty: Type) -> Option<Value> {
+        let is_overgrown = self.function.size() > self.max_size;
+        is_overgrown.then(|| self.refuse(ty, "a function whose values split into so many registers"))
     }
 
     /// Fails the current instruction, and gives a value of type `ty` to carry on with until it ends.

@@ -77,8 +77,12 @@ impl Legaliser<'_> {
 
     /// The value of an illegal type whose parts `make` gives, from their indices and types.
     pub(super) fn build(&mut self, ty: Type, mut make: impl FnMut(&mut Self, usize, Type) -> Value) -> Value {
-        let parts: Values =
-            (0..self.part_count(ty)).map(|index| make(self, index, self.part_type(ty, index))).collect();
+        let count = self.part_count(ty);
+        let part = |index| {
+            let ty = self.part_type(ty, index);
+            self.refuse_if_overgrown(ty).unwrap_or_else(|| make(self, index, ty))
+        };
+        let parts: Values = (0..count).map(part).collect();
         self.join(ty, &parts)
     }
 
