@@ -85,6 +85,16 @@ impl Expr {
         }
     }
 
+    pub(crate) fn terms(&self) -> usize {
+        1 + match self {
+            Self::Number { .. } | Self::Quantity { .. } => 0,
+            Self::Resize { operand, .. } | Self::Extract { operand, .. } | Self::Fits { operand, .. } => {
+                operand.terms()
+            }
+            Self::Apply { operands, .. } => operands.iter().map(Self::terms).sum(),
+        }
+    }
+
     pub(crate) fn apply(width: u32, op: Op, operands: Vec<Expr>) -> Self {
         let closed = operands.iter().all(|operand| matches!(operand, Self::Number { .. }));
         Self::Apply { width, op, operands }.folded_if(closed)

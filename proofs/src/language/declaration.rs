@@ -11,6 +11,9 @@ use crate::{Class, ClassId, Contract};
 
 const MAX_TOKENS: usize = 4096;
 const MAX_INSTANCES: usize = 4096;
+const MAX_PARAMETERS: usize = 16;
+/// For the instances of all files together, the built-in ones too.
+const MAX_INSTANCE_MEBIBYTES: usize = 8;
 const MAX_SET_NESTING: usize = 16;
 /// The widest integer that a rule can name.
 const MAX_BITS: u32 = 512;
@@ -134,6 +137,8 @@ type EachInstance<'e> = dyn FnMut(&Scope, String, &[Token]) -> Checked<()> + 'e;
 pub(super) struct Scope {
     sets: HashMap<(Option<Target>, String), Vec<Tuple>>,
     classes: HashMap<(Option<Target>, String), Class>,
+    /// The length of the instances so far, names included.
+    instance_bytes: usize,
 }
 
 impl Scope {
@@ -162,6 +167,10 @@ impl Scope {
             let substitute = |token| substitute(token, &parameters, &arguments);
             let tokens: Vec<Token> = class.into_iter().chain(cursor.rest).map(substitute).collect();
             let suffix = if arguments.is_empty() { String::new() } else { format!("<{}>", arguments.join(",")) };
+            self.instance_bytes += name.len() + suffix.len() + tokens.iter().map(|it| it.text.len() + 1).sum::<usize>();
+            if self.instance_bytes > MAX_INSTANCE_MEBIBYTES << 20 {
+                return fault(span, format!("all instances together may spell at most {MAX_INSTANCE_MEBIBYTES} MiB"));
+            }
             let outcome = if *keyword == Keyword::Class {
                 let name = [name].into_iter().chain(arguments.iter().map(String::as_str)).collect::<Vec<_>>().join(".");
                 self.declare_class(*target, name, Cursor::new(&tokens, span))
@@ -189,6 +198,9 @@ impl Scope {
         }
         cursor.list(",", |cursor| {
             let group = cursor.tuple("a parameter")?;
+            if names.len() + group.len() > MAX_PARAMETERS {
+                return fault(&cursor.previous, format!("a rule may have at most {MAX_PARAMETERS} parameters"));
+            }
             cursor.expect(":")?;
             let start = cursor.span().start;
             let listed = alternatives(cursor)?;

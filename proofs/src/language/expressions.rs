@@ -8,6 +8,9 @@ use super::syntax::{Node, Shape};
 use super::{Checked, Span, fault};
 use crate::{Expr, QuantityOrigin, VariableKind};
 
+/// Some functions repeat their operand, so nesting them could grow exponentially.
+const MAX_TERMS: usize = 4096;
+
 fn infix_op(operator: &str) -> Op {
     match operator {
         "||" | "|" => Op::Or,
@@ -140,6 +143,9 @@ impl Checker<'_> {
                 span,
                 format!("this has {} bits where {width} are needed; use `zext`, `sext` or `trunc`", expr.width()),
             );
+        }
+        if expr.terms() > MAX_TERMS {
+            return fault(span, format!("an expression may stand for at most {MAX_TERMS} terms"));
         }
         Ok(expr)
     }

@@ -4,6 +4,9 @@ use std::borrow::Cow;
 
 use super::{Checked, Span, fault};
 
+const MAX_WORD_BYTES: usize = 128;
+const MAX_TUPLE_WORDS: usize = 16;
+
 /// Longest first, so that the first to match is the right one.
 const PUNCTUATION: &[&str] = &[
     "<=>", "<=u", "<=s", ">=u", ">=s", ">>u", ">>s", "=>", "==", "!=", "&&", "||", "<<", "<u", "<s", ">u", ">s", "/u",
@@ -45,6 +48,9 @@ pub(super) fn tokenise<'t>(line: &'t str, offset: usize, tokens: &mut Vec<Token<
             let hint = if "/%".contains(first) { format!(": write `{first}u` or `{first}s`") } else { String::new() };
             return fault(&(start..start + first.len_utf8()), format!("unexpected {first:?}{hint}"));
         };
+        if length > MAX_WORD_BYTES {
+            return fault(&(start..start + length), format!("a word may have at most {MAX_WORD_BYTES} characters"));
+        }
         tokens.push(Token { text: rest[..length].into(), span: start..start + length });
         rest = rest[length..].trim_start();
     }
@@ -121,6 +127,9 @@ impl<'c, 't> Cursor<'c, 't> {
             return Ok(vec![self.word(what)?]);
         }
         let words = self.list(",", |cursor| cursor.word(what))?;
+        if words.len() > MAX_TUPLE_WORDS {
+            return fault(&self.previous, format!("a tuple may have at most {MAX_TUPLE_WORDS} words"));
+        }
         self.expect(")")?;
         Ok(words)
     }

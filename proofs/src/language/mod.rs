@@ -15,6 +15,10 @@ use std::path::PathBuf;
 use crate::{Instance, RuleFile};
 use declaration::{Declaration, Keyword, Scope};
 
+const MAX_FILE_MEBIBYTES: usize = 1;
+/// Reading stops at so many, since each takes a pass over its file to show.
+const MAX_FAULTS: usize = 100;
+
 type Span = Range<usize>;
 
 /// A fault in a rule file.
@@ -66,6 +70,11 @@ pub(crate) fn read(files: &[RuleFile], vocabulary: Option<&str>) -> Result<Vec<I
     let mut faults = Vec::new();
     let mut declarations = Vec::new();
     for (index, file) in files.iter().enumerate() {
+        if file.text.len() > MAX_FILE_MEBIBYTES << 20 {
+            let message = format!("a rule file may have at most {MAX_FILE_MEBIBYTES} MiB");
+            faults.push((index, Fault { span: 0..0, message }));
+            continue;
+        }
         for declaration in Declaration::split(&file.text) {
             match declaration {
                 // A step means what its left side says, so one that took a built-in one's name could mean anything.
@@ -87,6 +96,9 @@ pub(crate) fn read(files: &[RuleFile], vocabulary: Option<&str>) -> Result<Vec<I
     }
     declarations.sort_by_key(|(_, declaration)| declaration.keyword.stage());
     for (file, declaration) in &declarations {
+        if faults.len() >= MAX_FAULTS {
+            break;
+        }
         let outcome = scope.declare(declaration, &mut |scope, name, tokens| {
             let rule = rule::check(scope, declaration, name, tokens)?;
             if !names.insert((rule.target, rule.name.clone())) {
@@ -107,5 +119,5 @@ pub(crate) fn read(files: &[RuleFile], vocabulary: Option<&str>) -> Result<Vec<I
         let RuleFile { path, text, .. } = &files[file];
         Diagnostic { file, path: path.clone(), line: line_at(text, span.start), span, message }
     };
-    Err(faults.into_iter().map(locate).collect())
+    Err(faults.into_iter().take(MAX_FAULTS).map(locate).collect())
 }

@@ -51,3 +51,30 @@ fn damaged_text_is_refused_or_has_obligations() {
     }
     QuickCheck::new().rng(Gen::from_size_and_seed(8, 1)).tests(3000).quickcheck(property as fn(_));
 }
+
+#[test]
+fn short_text_cannot_stand_for_huge_rules() {
+    let joined =
+        |count, separator, item: &dyn Fn(usize) -> String| Vec::from_iter((0..count).map(item)).join(separator);
+    let guard = |open: &str, close: &str| {
+        format!("rewrite r  add.i8(x, #c) => x  if {}c{} == 0", open.repeat(20), close.repeat(20))
+    };
+    let long = "x".repeat(128);
+    let choices = joined(64, " | ", &|number| number.to_string());
+    for (text, cause) in [
+        (" ".repeat((1 << 20) + 1), "at most 1 MiB"),
+        (format!("set s = {long}x"), "at most 128 characters"),
+        (format!("set s = ({})", joined(17, ", ", &|_| "i8".into())), "at most 16 words"),
+        (format!("rewrite r<{}> add.i8(x, 0) => x", joined(17, ", ", &|at| format!("P{at}: i8"))), "16 parameters"),
+        (guard("is_pow2(", ")"), "at most 4096 terms"),
+        (guard("lane.v16i8(splat.v16i8(", "), 0)"), "at most 4096 terms"),
+        (
+            format!("rewrite r<A: {choices}, B: {choices}, X: {long}> add.i8({0}, 0) => {0}", ["X"; 9].join(".")),
+            "at most 8 MiB",
+        ),
+    ] {
+        let message = &Library::new(vec![file(&text)]).unwrap_err()[0].message;
+        assert!(message.contains(cause), "{message}");
+    }
+    assert_eq!(Library::new(vec![file(&"oops\n".repeat(1000))]).unwrap_err().len(), 100);
+}
