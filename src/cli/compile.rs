@@ -84,7 +84,7 @@ pub fn run(arguments: &Arguments) -> Result<Status, Failure> {
     let output =
         downright::compile(&text, &options).map_err(|error| Failure::in_ir(&arguments.input, &text, &error))?;
     if let Some(timings) = &options.timings {
-        anstream::eprint!("{}", table(timings, start.elapsed()));
+        files::say(table(timings, start.elapsed()));
     }
     #[cfg(feature = "verify")]
     if arguments.validate {
@@ -106,5 +106,5 @@ fn table(timings: &Timings, elapsed: Duration) -> String {
         let (name, time) = (format!("{stage:?}").to_lowercase(), timings.of(stage));
         format!("{} {:4.0}%\n", row(&name, time), 100.0 * time.div_duration_f64(total))
     };
-    format!("{}{}\n{}\n", Stage::ALL.map(stage).concat(), row("stages", total), row("elapsed", elapsed))
+    format!("{}{}\n{}", Stage::ALL.map(stage).concat(), row("stages", total), row("elapsed", elapsed))
 }

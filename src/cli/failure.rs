@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 use std::path::Path;
 
 use annotate_snippets::{Annotation, Group, Level, Renderer, Snippet};
+use downright::ir::{Error, Source, is_bitcode};
 use downright_proofs::{Diagnostic, RuleFile};
 
 use super::Status;
@@ -59,7 +60,10 @@ impl Failure {
     }
 
     /// The first line has the file, the line and the cause. The line's text follows.
-    pub fn in_ir(path: &Path, text: &[u8], downright::Error { line, message }: &downright::Error) -> Self {
+    pub fn in_ir(path: &Path, text: &[u8], error: &Error) -> Self {
+        let has_no_lines = error.line > 0 && is_bitcode(text);
+        let explained = has_no_lines.then(|| Source::open(text).ok()).flatten().map(|it| it.explain(error.clone()));
+        let Error { line, message } = explained.as_ref().unwrap_or(error);
         let path = super::files::name(path);
         let Some(shown) = line.checked_sub(1).and_then(|before| text.split(|&byte| byte == b'\n').nth(before as usize))
         else {

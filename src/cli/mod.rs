@@ -3,6 +3,7 @@
 mod cc;
 mod compile;
 mod completions;
+mod exhaustion;
 mod failure;
 mod files;
 mod opt;
@@ -17,6 +18,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+pub use exhaustion::Allocator;
 use failure::Failure;
 
 /// A compiler back end for LLVM IR whose rewrite and lowering rules are proved.
@@ -59,6 +61,7 @@ enum Status {
 }
 
 pub fn main() -> ExitCode {
+    exhaustion::survive_file_size_limit();
     let outcome: Result<Status, Failure> = match Command::parse_from(cc::command_line()) {
         Command::Compile(arguments) => compile::run(&arguments),
         Command::Opt(arguments) => opt::run(&arguments),
@@ -72,7 +75,7 @@ pub fn main() -> ExitCode {
         Command::Completions(arguments) => completions::run(&arguments),
     };
     let status = outcome.unwrap_or_else(|failure| {
-        anstream::eprintln!("{failure}");
+        files::say(&failure);
         failure.status
     });
     ExitCode::from(status as u8)

@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use downright::ir::is_bitcode;
 use downright::{Change, Form, OptimiseOptions};
 
 use super::rules::RuleFiles;
@@ -57,12 +58,10 @@ pub fn run(arguments: &Arguments) -> Result<Status, Failure> {
     let text = files::read(&arguments.input)?;
     let optimised =
         downright::optimise(&text, &options).map_err(|error| Failure::in_ir(&arguments.input, &text, &error))?;
-    if arguments.explain {
-        let line = |Change { function, line, value, rules }: &Change| {
-            let value = value.as_ref().map(|name| format!("%{name} ")).unwrap_or_default();
-            format!("{}:{line}: {value}in @{function}: {}\n", files::name(&arguments.input), rules.join(", "))
-        };
-        anstream::eprint!("{}", String::from_iter(optimised.changes.iter().map(line)));
+    for Change { function, line, value, rules } in optimised.changes.iter().filter(|_| arguments.explain) {
+        let line = if is_bitcode(&text) { String::new() } else { format!(":{line}") };
+        let value = value.as_ref().map(|name| format!("%{name} ")).unwrap_or_default();
+        files::say(format!("{}{line}: {value}in @{function}: {}", files::name(&arguments.input), rules.join(", ")));
     }
     #[cfg(feature = "verify")]
     if arguments.validate {

@@ -71,8 +71,9 @@ pub fn run(arguments: &Arguments) -> Result<Status, Failure> {
     // SAFETY: to run the module is what the user asked for. `exit` runs its destructors while it is still loaded.
     unsafe {
         let main = jit.get::<Main>("main").ok_or_else(|| no_main(arguments))?;
-        // Rust ignores this signal, and C programs count on it.
+        // This process survives these signals, and C programs count on them.
         libc::signal(libc::SIGPIPE, libc::SIG_DFL);
+        libc::signal(libc::SIGXFSZ, libc::SIG_DFL);
         libc::exit(main(words.len() as c_int, pointers.as_ptr(), environ))
     }
 }

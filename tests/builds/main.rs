@@ -2,5 +2,8 @@
 
 mod command;
 mod compiler;
+mod limits;
+mod mishaps;
+mod names;
 mod shell;
 mod systems;

@@ -11,12 +11,12 @@ const DOWNRIGHT: &str = env!("CARGO_BIN_EXE_downright");
 /// Where the build has Z3, the objects are proved as well.
 pub const VALIDATE: &str = if cfg!(feature = "verify") { "--validate" } else { "" };
 
-pub struct Shell(TempDir);
+pub struct Shell(TempDir, TempDir);
 
 impl Shell {
-    /// `$PROJECTS` is the folder of sample projects.
+    /// `$PROJECTS` is the folder of sample projects. The cache is a folder of its own.
     pub fn new() -> Self {
-        Self(TempDir::new().unwrap())
+        Self(TempDir::new().unwrap(), TempDir::new().unwrap())
     }
 
     pub fn write(&self, name: &str, contents: &str) {
@@ -30,6 +30,7 @@ impl Shell {
         let mut command = Command::new("bash");
         command.args(["-ec", &format!("exec 2>&1\n{script}")]).current_dir(&self.0).env("PATH", path);
         command.env("PROJECTS", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/builds/projects"));
+        command.env("XDG_CACHE_HOME", self.1.path());
         for inherited in ["CARGO_TARGET_DIR", "CLICOLOR_FORCE", "DOWNRIGHT_CLANG", "MAKEFLAGS", "NO_COLOR"] {
             command.env_remove(inherited);
         }

@@ -29,6 +29,20 @@ fn cmake_probes_and_builds() {
 }
 
 #[test]
+fn a_sys_crate_passes_its_tests() {
+    let shell = Shell::new();
+    // The crate `cc` is at hand, since Downright is built with it.
+    shell.run(
+        "cargo init --lib --vcs=none --name=sum-sys; cp $PROJECTS/sum/{build.rs,sum.c} .; cp $PROJECTS/sum/lib.rs src
+         printf '[build-dependencies]\\ncc = \"1\"' >> Cargo.toml",
+    );
+    let output = shell.run(&format!("export CARGO_NET_OFFLINE=true\n{}", documented("The C in a `-sys` crate")));
+    assert_has(&output, "1 passed");
+    assert!(!output.contains("warning"), "{output}");
+    shell.assert_ours("target/debug/build/sum-sys-*/out/libsum.a");
+}
+
+#[test]
 fn a_cargo_project_is_compiled_whole() {
     let shell = Shell::new();
     shell.run("cargo init --vcs=none --name=app; cp $PROJECTS/app.rs src/main.rs");

@@ -143,6 +143,11 @@ pub fn check_command_line(words: &[OsString]) -> Result<(), Failure> {
     if words.iter().any(|word| starts_with(word, "-MJ")) { Err(unsupported("-MJ")) } else { Ok(()) }
 }
 
+/// What a job writes.
+pub fn output(job: &Job) -> Option<&Path> {
+    Flags::of(job).values("-o").last().map(Path::new)
+}
+
 /// The job to run in place of one of clang's. If that would generate code, this writes IR to `ir` instead.
 pub fn adapt(job: Job, ir: &Path) -> Result<(Job, Option<Generation>), Failure> {
     if job.arguments.first().is_none_or(|first| first != "-cc1") {
@@ -163,7 +168,7 @@ pub fn adapt(job: Job, ir: &Path) -> Result<(Job, Option<Generation>), Failure> 
     let mut arguments = Vec::<OsString>::new();
     for &Flag { name, value } in &flags.0 {
         match name.to_str() {
-            // Vectors are computed lane by lane, so a vectorised loop would only be longer.
+            // Some vector operations take their whole function lane by lane, where a vectorised loop is only longer.
             Some("-vectorize-loops" | "-vectorize-slp") => {}
             Some("-emit-obj") => arguments.push("-emit-llvm".into()),
             Some("-o") if generation.is_some() => arguments.extend([name.into(), ir.into()]),

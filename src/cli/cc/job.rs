@@ -38,14 +38,20 @@ impl Job {
         Some((Self { program: words.next()?.into(), arguments: words.collect() }, text.strip_prefix(b"\n")?))
     }
 
-    pub fn run(&self, scratch: &Path) -> Result<(), Failure> {
+    pub fn run(&self, output: Option<&Path>, scratch: &Path) -> Result<(), Failure> {
         let status = match Command::new(&self.program).args(&self.arguments).status() {
             Err(error) if error.kind() == io::ErrorKind::ArgumentListTooLong => self.run_with_response_file(scratch),
             status => status,
         };
         match status.map_err(|error| Failure::cannot("run", &self.program, error))? {
             status if status.success() => Ok(()),
-            status => Err(Failure::new(format!("{} failed, with {status}", self.program.display()))),
+            status => {
+                // A program that fails removes its output, but one that is killed leaves half of it for make to trust.
+                if let Some(output) = output.filter(|output| status.code().is_none() && output.is_file()) {
+                    _ = fs::remove_file(output);
+                }
+                Err(Failure::new(format!("{} failed, with {status}", self.program.display())))
+            }
         }
     }
 

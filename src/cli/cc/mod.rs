@@ -37,6 +37,9 @@ pub fn command_line() -> Vec<OsString> {
     let name = words.first().and_then(|path| Path::new(path).file_name()?.to_str());
     if let Some(command @ ("cc" | "c++")) = name.and_then(|name| name.strip_prefix("downright-")) {
         words.insert(1, command.into());
+    } else if words.get(1).is_some_and(|word| word == "-E") {
+        // The crate `cc` asks what kind of compiler it has in this way, with only the first word of `$CC`.
+        words.insert(1, "cc".into());
     }
     words
 }
@@ -65,12 +68,12 @@ pub fn run(driver: Driver, arguments: &Arguments) -> Result<Status, Failure> {
     let steps = jobs.into_iter().map(|job| flags::adapt(job, &ir)).collect::<Result<Vec<_>, _>>()?;
     for (job, generation) in steps {
         if dry || verbose {
-            anstream::eprintln!("{job}");
+            files::say(&job);
         }
         if dry {
             continue;
         }
-        job.run(scratch.path())?;
+        job.run(flags::output(&job), scratch.path())?;
         if let Some(generation) = generation {
             generate(&files::read(&ir)?, generation, validate)?;
         }

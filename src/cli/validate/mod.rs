@@ -3,10 +3,10 @@
 mod json;
 mod text;
 
-use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
+use downright::ir::is_bitcode;
 use downright::{Refusal, Report, Target, ValidateOptions, Verdict};
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -67,10 +67,8 @@ pub fn run(arguments: &Arguments) -> Result<Status, Failure> {
         save(&report, folder)?;
     }
     let shown = if arguments.json { format!("{:#}", json::of(&report)) } else { Text::new(&report, source).whole() };
-    match writeln!(anstream::stdout(), "{shown}") {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Failure::new(error)),
-        _ => Ok(status(&report)),
-    }
+    files::print(&shown)?;
+    Ok(status(&report))
 }
 
 /// For `compile --validate`, whose standard output may be the object: says what is not proved on standard error.
@@ -99,7 +97,7 @@ pub fn after_optimising(source: Input, optimised: &str, threads: Option<NonZeroU
 
 /// Says what is not proved, and the summary, on standard error.
 pub fn tell(report: &Report, source: Input) -> Status {
-    anstream::eprintln!("{}", Text::new(report, source).brief());
+    files::say(Text::new(report, source).brief());
     status(report)
 }
 
@@ -107,14 +105,15 @@ impl Input<'_> {
     /// Anything else is taken for an object, and refused if it is none.
     fn is_ir(self) -> bool {
         let is_named = |extension: &str| self.path.extension().is_some_and(|own| own == extension);
-        !self.bytes.starts_with(b"\x7fELF") && (is_named("ll") || !is_named("o") && !self.bytes.contains(&0))
+        let may_be_text = || is_named("ll") || !is_named("o") && !self.bytes.contains(&0);
+        is_bitcode(self.bytes) || !self.bytes.starts_with(b"\x7fELF") && may_be_text()
     }
 }
 
 fn save(report: &Report, folder: &Path) -> Result<(), Failure> {
     let programs = report.functions.iter().filter_map(|row| Some((&row.name, row.flaw.as_ref()?.programs.as_deref()?)));
     for (name, texts) in programs {
-        std::fs::create_dir_all(folder).map_err(|error| Failure::new(format!("{}: {error}", folder.display())))?;
+        std::fs::create_dir_all(folder).map_err(|error| Failure::cannot("make", folder, error))?;
         let name: String =
             name.chars().take(200).map(|own| if matches!(own, '/' | '\\') { '_' } else { own }).collect();
         for (side, text) in ["src", "tgt"].iter().zip(texts) {

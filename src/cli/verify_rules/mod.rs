@@ -5,7 +5,6 @@ mod ledgers;
 mod report;
 mod sources;
 
-use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -80,10 +79,8 @@ pub fn run(arguments: &Arguments) -> Result<Status, Failure> {
     }
     let text = if arguments.json { format!("{:#}", report.json()) } else { report.text() };
     if let Some(slowest) = report.slowest().filter(|_| !arguments.json) {
-        anstream::eprintln!("{slowest}");
+        files::say(slowest);
     }
-    match writeln!(anstream::stdout(), "{text}") {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Failure::new(error)),
-        _ => Ok(report.status()),
-    }
+    files::print(&text)?;
+    Ok(report.status())
 }
