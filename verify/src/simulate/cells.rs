@@ -73,7 +73,7 @@ pub struct Cell {
     /// The instruction of the source that saw them.
     pub origin: Option<Value>,
     /// How many writes have been made since.
-    pub age: u8,
+    pub age: u16,
     /// Whether they were copied or set in bulk, and so need not be one scalar.
     pub is_bulk: bool,
 }
@@ -184,7 +184,7 @@ impl Cells {
     }
 
     /// Keeps the cells that `keeps` allows and that are no older than `oldest`, and makes them older.
-    pub fn age(&mut self, oldest: u8, keeps: impl Fn(&Cell) -> bool) {
+    pub fn age(&mut self, oldest: u16, keeps: impl Fn(&Cell) -> bool) {
         if !self.0.is_empty() {
             Rc::make_mut(&mut self.0).retain_mut(|cell| {
                 cell.age += 1;

@@ -32,6 +32,11 @@ impl Run<'_> {
         if let Some(bits) = self.load_given(spot, access)? {
             return Ok(bits);
         }
+        // What looks like a plain load made again may be a volatile one that the source has yet to come to.
+        let is_made = |read: &Touch| read.is_done() && read.spot.overlap(spot).is_some();
+        if self.source.has_ordered_loads && self.state.reads.iter().any(is_made) {
+            self.advance(Demand::Nothing)?;
+        }
         let cover = loop {
             if let Some(cover) = self.find(Direction::Read, spot)? {
                 break cover;

@@ -54,15 +54,18 @@ pub struct Context<'c> {
 /// `function` is the source, with its intrinsics defined.
 pub fn check(context: &Context, function: &Function, hints: &[Hint]) -> Result<(), Flaw> {
     let (code, tape) = (context.image.function(function.id)?, Tape::default());
-    let proof = Run::new(context, function, &code, hints, &tape).and_then(|mut run| {
+    let prove = |sample| {
+        let mut run = Run::new(context, function, &code, hints, &tape, sample)?;
         run.induct(hints)?;
         context.image.check_linking(&code, &run)
-    });
+    };
+    // The guesses go by a sample, at which terms may agree by chance.
+    let proof = prove(0).or_else(|flaw| if flaw.is_refutation { Err(flaw) } else { prove(1).map_err(|_| flaw) });
     proof.map_err(|flaw| {
         // Right code would seem wrong beside a local at the wrong place, so the search keeps all locals to the source.
         let places = |hint: &&Hint| matches!(hint, Hint::Local { .. } | Hint::SavedRegisters { .. });
         let hints: Vec<Hint> = hints.iter().filter(|hint| !places(hint)).cloned().collect();
-        Run::new(context, function, &code, &hints, &tape).ok().and_then(|mut run| run.search()).unwrap_or(flaw)
+        Run::new(context, function, &code, &hints, &tape, 0).ok().and_then(|mut run| run.search()).unwrap_or(flaw)
     })
 }
 
@@ -147,9 +150,10 @@ impl<'r> Run<'r> {
         code: &'r FunctionCode<'r>,
         hints: &[Hint],
         tape: &'r Tape,
+        sample: u64,
     ) -> Result<Self, Flaw> {
         let &Context { module, image, assembly, block_addresses, rules, prover } = context;
-        let (target, mut terms) = (image.target(), Terms::default());
+        let (target, mut terms) = (image.target(), Terms::with_sample(sample));
         let instructions: Vec<Value> = function.insts().collect();
         let mut hinted = Hinted::default();
         for hint in hints {

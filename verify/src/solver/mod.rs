@@ -52,13 +52,14 @@ impl Z3 {
         z3::with_z3_config(&z3::Config::new(), || decide(formula, most))
     }
 
-    /// Whether a formula is shown not to hold, with at most `most` steps for each way to put it.
-    pub(crate) fn is_impossible(self, formula: &Formula, most: u32) -> bool {
+    /// Whether a formula cannot hold, if at most `most` steps for each way to put it show that.
+    pub(crate) fn is_impossible(self, formula: &Formula, most: u32) -> Option<bool> {
         // The thread's own context is quick, but how far its budget goes depends on what it did before.
-        match decide(formula, most.min(plan::SMALL) / 2) {
-            Answer::Unknown => self.satisfy_within(formula, most) == Answer::Impossible,
-            answer => answer == Answer::Impossible,
-        }
+        let answer = match decide(formula, most.min(plan::SMALL) / 2) {
+            Answer::Unknown => self.satisfy_within(formula, most),
+            answer => answer,
+        };
+        (answer != Answer::Unknown).then(|| answer == Answer::Impossible)
     }
 }
 

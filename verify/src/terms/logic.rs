@@ -4,12 +4,16 @@ use downright_ir::semantics::Primitive::{self, *};
 use smallvec::SmallVec;
 
 use super::pieces::Pieces;
-use super::{Id, Node, Terms, mask};
+use super::{Id, Node, Terms};
 
 /// A mask with more runs of ones than this stays a mask.
 const MAX_RUNS: u32 = 8;
 /// Rows that would fall into more fields than this are combined whole.
 const MAX_FIELDS: usize = 20;
+
+fn is_one_run(bits: u128) -> bool {
+    (bits & !(bits << 1)).count_ones() == 1
+}
 
 impl Terms {
     pub fn not(&mut self, id: Id) -> Id {
@@ -53,10 +57,9 @@ impl Terms {
             None if self.applied(Not, b).is_some_and(|[inner, ..]| inner == a) => {
                 return self.constant(width, if op == And { 0 } else { u128::MAX });
             }
-            None if width == 128 => return self.plain(op, width, &[a, b]),
             None => {}
         }
-        let simpler = self.by_fields(op, a, b).or_else(|| {
+        let simpler = (width < 128).then(|| self.by_fields(op, a, b)).flatten().or_else(|| {
             [(a, b), (b, a)].into_iter().find_map(|(first, second)| self.logic_identity(op, first, second))
         });
         simpler.unwrap_or_else(|| self.plain(op, width, &[a, b]))
@@ -188,12 +191,13 @@ impl Terms {
             (Id::FALSE, ..) => if_false,
             _ if if_true == if_false => if_true,
             _ if self.is_equality_of(condition, if_true, if_false) => if_false,
-            (_, Some(0), Some(other)) if other == 1 || width <= 128 && other == mask(width) => {
-                let opposite = self.not(condition);
-                if other == 1 { self.zero_extend(opposite, width) } else { self.fill(opposite, width) }
+            // One run of ones, or none.
+            (_, Some(a), Some(b)) if width <= 128 && a.min(b) == 0 && is_one_run(a | b) => {
+                let is_set = if a == 0 { self.not(condition) } else { condition };
+                let copies = self.fill(is_set, width);
+                self.masked(And, copies, a | b)
             }
-            (_, Some(1), Some(0)) => self.zero_extend(condition, width),
-            (_, Some(ones), Some(0)) if width <= 128 && ones == mask(width) => self.fill(condition, width),
+            _ if let Some(sum) = self.increment(condition, if_true, if_false) => sum,
             _ if width == 1 => {
                 let opposite = self.not(condition);
                 match (if_true, if_false) {
@@ -208,6 +212,21 @@ impl Terms {
                 .extreme(condition, if_true, if_false)
                 .unwrap_or_else(|| self.plain(Select, width, &[condition, if_true, if_false])),
         }
+    }
+
+    /// A choice between a term and the next number, as a sum.
+    fn increment(&mut self, condition: Id, if_true: Id, if_false: Id) -> Option<Id> {
+        let (width, (base, a), (other, b)) =
+            (self.width(if_true), self.split_offset(if_true), self.split_offset(if_false));
+        let follows = |a: u128, b: u128| a.wrapping_sub(b) & super::mask(width) == 1;
+        let (less, carry) = match () {
+            _ if base != other || width > 128 => return None,
+            _ if follows(a, b) => (if_false, condition),
+            _ if follows(b, a) => (if_true, self.not(condition)),
+            _ => return None,
+        };
+        let carry = self.zero_extend(carry, width);
+        Some(self.add(less, carry))
     }
 
     /// Whether a condition plainly says that two terms are equal.

@@ -87,6 +87,13 @@ fn signed(value: u128, width: u32) -> i128 {
 
 impl Default for Terms {
     fn default() -> Self {
+        Self::with_sample(0)
+    }
+}
+
+impl Terms {
+    /// Each number gives another choice of the atoms.
+    pub fn with_sample(number: u64) -> Self {
         let mut terms = Self {
             entries: Vec::new(),
             ids: FxHashMap::default(),
@@ -95,14 +102,12 @@ impl Default for Terms {
             atoms: 0,
             depth: 0,
             concrete: Concrete::new(),
-            random: fastrand::Rng::with_seed(0),
+            random: fastrand::Rng::with_seed(number),
         };
         assert_eq!([0, 1].map(|bit| terms.constant(1, bit)), [Id::FALSE, Id::TRUE]);
         terms
     }
-}
 
-impl Terms {
     #[inline]
     fn entry(&self, id: Id) -> &Entry {
         &self.entries[id.0 as usize]

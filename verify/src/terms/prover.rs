@@ -48,6 +48,8 @@ enum Outcome {
     Fails,
     /// Z3 was asked in vain.
     Resists,
+    /// Z3 showed it to be false.
+    Refuted,
 }
 
 /// The solver, and all its answers so far. Z3 is loaded when it is first needed.
@@ -86,8 +88,11 @@ impl Prover {
         let outcome = match formula.is_false() {
             true => Outcome::Holds,
             false if find_model(&formula).is_some() => Outcome::Fails,
-            false if self.solver().is_some_and(|z3| z3.is_impossible(&formula, query.1)) => Outcome::Holds,
-            false => Outcome::Resists,
+            false => match self.solver().and_then(|z3| z3.is_impossible(&formula, query.1)) {
+                Some(true) => Outcome::Holds,
+                Some(false) => Outcome::Refuted,
+                None => Outcome::Resists,
+            },
         };
         self.answers.write().expect("no holder of the lock panics").insert(query, outcome);
         outcome
@@ -99,6 +104,7 @@ impl Prover {
 pub struct Inquiry<'p> {
     prover: &'p Prover,
     allowance: Cell<u64>,
+    reserve: u64,
     /// Set where no proof is at stake. Then each query has the lesser budget, and is paid for whatever its outcome.
     is_thrifty: bool,
     /// The hashes of the queries that have been paid for.
@@ -109,8 +115,15 @@ pub struct Inquiry<'p> {
 impl<'p> Inquiry<'p> {
     /// `size` is that of the function, in instructions and bytes.
     pub fn new(prover: &'p Prover, size: usize) -> Self {
-        let allowance = Cell::new(5 * u64::from(BUDGET) + 3000 * size as u64);
-        Self { prover, allowance, is_thrifty: false, charged: RefCell::default(), trials: RefCell::default() }
+        let reserve = 3 * u64::from(BUDGET) + 2000 * size as u64;
+        Self {
+            prover,
+            allowance: Cell::new(2 * reserve),
+            reserve,
+            is_thrifty: false,
+            charged: RefCell::default(),
+            trials: RefCell::default(),
+        }
     }
 
     /// Leaves only enough to look for a counterexample.
@@ -149,6 +162,8 @@ impl<'p> Inquiry<'p> {
     }
 
     fn equal_as_wholes(&self, terms: &Terms, a: Id, b: Id, premises: &[Id], effort: Effort) -> bool {
+        // Half of the allowance is kept for what the proof cannot do without.
+        let floor = if effort == Effort::Full { 0 } else { self.reserve };
         let reaches = if effort == Effort::Full { &REACHES[..] } else { &REACHES[..3] };
         let budget = |reach: Reach| {
             let is_full = effort == Effort::Full && reach.shared >= REACHES[2].shared && !self.is_thrifty;
@@ -159,22 +174,23 @@ impl<'p> Inquiry<'p> {
             let (mut roots, budget) = (vec![a, b], budget(reach));
             let extent = Extent::new(terms, &roots, reach);
             roots.extend(premises.iter().filter(|&&premise| extent.is_touched_by(terms, premise, PREMISE_LEVELS)));
-            let holds = |extent: Extent, roots: &[Id]| self.holds((extent.into_query(terms, roots).0, budget));
+            let holds = |extent: Extent, roots: &[Id]| {
+                self.allowance.get() > floor && self.holds((extent.into_query(terms, roots).0, budget))
+            };
             may_be_identity && holds(extent, &roots[..2])
                 || roots.len() > 2 && holds(Extent::new(terms, &roots, reach), &roots)
         })
     }
 
     fn holds(&self, query: (Query, u32)) -> bool {
-        if self.is_spent() {
-            return false;
-        }
-        let (hash, budget, size) = (FxBuildHasher.hash_one(&query), query.1, query.0.size());
+        let (hash, size) = (FxBuildHasher.hash_one(&query), query.0.size());
+        let budget = query.1 * if query.0.is_heavy() { 4 } else { 1 };
         let outcome = self.prover.outcome(query);
         let price = match outcome {
-            Outcome::Resists | Outcome::Holds if self.is_thrifty => 4 * budget,
             Outcome::Fails if self.is_thrifty => NODE_PRICE * size,
+            _ if self.is_thrifty => 4 * budget,
             Outcome::Resists => budget,
+            Outcome::Refuted => budget / 8,
             _ => 0,
         };
         if price > 0 && self.charged.borrow_mut().insert(hash) {

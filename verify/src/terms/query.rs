@@ -143,6 +143,18 @@ impl Extent {
 }
 
 impl Query {
+    /// Whether Z3's steps take several times as long as usual.
+    pub fn is_heavy(&self) -> bool {
+        use Primitive::*;
+        self.nodes.iter().any(|&(width, node, _)| match node {
+            Node::Apply(Mul, [_, factor, _]) => {
+                width > 64 || !matches!(self.nodes[factor.0 as usize].1, Node::Constant(_))
+            }
+            Node::Apply(primitive, _) => matches!(primitive, UDiv | SDiv | URem | SRem | Float(..)),
+            _ => false,
+        })
+    }
+
     pub fn size(&self) -> u32 {
         self.nodes.len() as u32
     }

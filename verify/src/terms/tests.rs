@@ -30,8 +30,8 @@ fn build<'d>(seed: u64, inputs: &[Bits<'d>]) -> Vec<Bits<'d>> {
         };
         let (a, b, c) = (operand(), operand(), operand());
         let amount = a.like(random.u128(..=u128::from(width)));
-        let low = random.u32(..width);
-        all.push(match random.u8(..33) {
+        let (low, constant) = (random.u32(..width), a.like(edgy(&mut random, width, 0)));
+        all.push(match random.u8(..40) {
             0 | 1 => a + b,
             2 | 3 => a - b,
             4 => a * b,
@@ -59,6 +59,16 @@ fn build<'d>(seed: u64, inputs: &[Bits<'d>]) -> Vec<Bits<'d>> {
             29 => a.to_float(random.bool(), downright_ir::FloatFormat::Single).bits,
             30 => (a ^ a.signed_min()).slt(b ^ b.signed_min()),
             31 => (a ^ b.sign().sext(width)) - b.sign().sext(width),
+            32 => (a + amount).ult(a + constant),
+            33 => !a.ult(constant) & (a + amount).differs(constant + amount),
+            34 => a.bit(low).select(b + constant + b.like(1), b + constant),
+            35 => a.bit(low).select(a.like(0), a.ones().lshr(amount) << a.like(low.into())),
+            36 => a.bit(low).sext(width).slt(constant),
+            37 => (a + amount).equals(constant).select(constant, a + amount),
+            38 => {
+                let masks = a.bit(low).sext(64).concat(b.sign().sext(64));
+                (masks & b.sext(128) | !masks & c.zext(128)).extract(low % 2 * 64, width.min(64))
+            }
             _ => a.udiv(b),
         });
     }
@@ -74,8 +84,17 @@ fn normal_forms_keep_values(seed: u64) -> bool {
         let concrete: &dyn Domain = &Concrete::new();
         let inputs: Vec<Bits> = (0..INPUTS).map(|at| concrete.int(64, edgy(&mut random, 64, 0) << (2 * at))).collect();
         let mut values: FxHashMap<Id, Bits> = atoms.iter().copied().zip(inputs.iter().copied()).collect();
-        let is_kept = |(expected, &id): (Bits, &Id)| expected.term == value(&terms, id, concrete, &mut values).term;
+        let mut value = |id| value(&terms, id, concrete, &mut values).term;
+        let is_kept = |(expected, &id): (Bits, &Id)| {
+            let is_bounded = terms.width(id) > 128 || value(id).raw <= mask(terms.width(id) - terms.high_zeros(id));
+            expected.term == value(id) && is_bounded
+        };
         build(seed, &inputs).into_iter().zip(&built).all(is_kept)
+            && built.iter().flat_map(|&a| built.iter().map(move |&b| (a, b))).all(|(a, b)| {
+                terms.width(a) != terms.width(b)
+                    || value(a) == value(b)
+                    || terms.differences(a, b).iter().any(|&[x, y]| value(x) != value(y))
+            })
     })
 }
 
@@ -97,6 +116,18 @@ fn normal_forms_keep_their_values() {
     let tests = std::env::var("QUICKCHECK_TESTS").map_or(3000, |count| count.parse().unwrap());
     let mut check = QuickCheck::new().rng(Gen::from_size_and_seed(100, 1)).tests(tests).max_tests(tests);
     check.quickcheck(normal_forms_keep_values as fn(u64) -> bool);
+}
+
+#[test]
+fn long_sums_are_compared_in_any_order() {
+    let mut terms = Terms::default();
+    let atoms: Vec<Id> = (0..40).map(|_| terms.atom(64)).collect();
+    let forwards = atoms.iter().copied().reduce(|sum, atom| terms.add(sum, atom)).unwrap();
+    let backwards = atoms.iter().copied().rev().reduce(|sum, atom| terms.add(sum, atom)).unwrap();
+    assert_ne!(forwards, backwards);
+    assert!(terms.differences(forwards, backwards).is_empty());
+    let longer = terms.add(backwards, atoms[7]);
+    assert!(!terms.differences(forwards, longer).is_empty());
 }
 
 #[test]

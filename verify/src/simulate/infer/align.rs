@@ -57,7 +57,7 @@ impl Guess<'_, '_> {
     }
 
     /// One term for all rows, for a value that took the machine's on only some paths. The machine's is the older.
-    fn common(&mut self, scalars: &[Scalar]) -> Option<Column> {
+    pub(super) fn common(&mut self, scalars: &[Scalar]) -> Option<Column> {
         let (terms, bits) = (&self.run.terms, scalars.iter().map(|scalar| scalar.bits).min()?);
         let is_alike = |it: &Scalar| it.poison == scalars[0].poison && terms.sample(it.bits) == terms.sample(bits);
         let is_computed = |it: &Scalar| matches!(terms.node(it.bits), Node::Apply(..));

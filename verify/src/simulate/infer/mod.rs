@@ -252,12 +252,16 @@ impl Guess<'_, '_> {
         FxBuildHasher.hash_one((width, self.samples(column, low, width)))
     }
 
-    /// The outlines of the low parts of what varies in the machine.
+    /// The outlines of the low parts and lanes of what varies in the machine.
     fn views(&self, machine: &[(Holder, Column)]) -> FxHashSet<u64> {
         let varying = machine.iter().map(|(_, column)| column).filter(|column| !self.is_steady(column));
         let views = varying.flat_map(|column| {
-            let widths = WIDTHS.into_iter().filter(|&width| width <= self.run.terms.width(column[0]));
-            widths.map(|width| self.outline(column, 0, width))
+            let whole = self.run.terms.width(column[0]);
+            let starts = move |width: u32| {
+                let end = if whole > 64 && self.run.has_vectors { whole - width } else { 0 };
+                (0..=end).step_by(width.max(8) as usize).map(move |low| self.outline(column, low, width))
+            };
+            WIDTHS.into_iter().filter(move |&width| width <= whole).flat_map(starts)
         });
         views.collect()
     }
@@ -267,7 +271,9 @@ impl Guess<'_, '_> {
         let width = self.run.terms.width(column[0]);
         column.iter().all(|&bits| !matches!(self.run.terms.node(bits), Node::Apply(..)))
             || views.contains(&self.outline(column, 0, width))
-                && (width > 8 || machine.iter().any(|(_, held)| self.part(held, 0, width) == *column))
+                && (width > 8
+                    || self.run.has_vectors
+                    || machine.iter().any(|(_, held)| self.part(held, 0, width) == *column))
     }
 
     /// Cuts a value in two if the machine holds only its low bits, as it may where no more are used.
@@ -394,6 +400,9 @@ impl Guess<'_, '_> {
         self.existing(column).or_else(|| self.equal_variable(column)).or_else(|| {
             if self.run.has_vectors && self.run.terms.width(column[0]) > 64 {
                 return self.related_lanes(column);
+            }
+            if let Some(common) = self.common(&column.iter().map(|&bits| bits.into()).collect::<SmallVec<[_; 4]>>()) {
+                return Some(common[0]);
             }
             if self.low_part(column, false).is_none()
                 && let Some(derived) = self.shifted(column).or_else(|| self.derived(column))

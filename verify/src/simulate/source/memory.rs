@@ -12,9 +12,8 @@ use crate::simulate::state::{Object, Scalar, Touch};
 use crate::simulate::{Run, Step, Stop, fail};
 use crate::terms::Effort;
 
-/// What is known of memory is forgotten after this many writes, and when it has this many cells.
-const MAX_AGE: u8 = 80;
-const MAX_KNOWN: usize = 1024;
+/// While fewer than so many cells of memory are known, each is forgotten after so many writes.
+const MAX_AGES: [(usize, u16); 2] = [(256, 1000), (1024, 80)];
 /// The longest copy that is followed byte by byte.
 const MAX_BULK_BYTES: u128 = 1 << 20;
 
@@ -157,7 +156,7 @@ impl Run<'_> {
     /// Forgets what a write through a pointer may change. With `base`, the caller sees to the bytes at that base.
     pub(in crate::simulate) fn forget_through(&mut self, pointer: Scalar, base: Option<crate::terms::Id>) {
         let lasting = &mut self.state.lasting;
-        let oldest = if lasting.known.all().len() < MAX_KNOWN { MAX_AGE } else { 1 };
+        let oldest = MAX_AGES.iter().find(|limit| lasting.known.all().len() < limit.0).map_or(1, |limit| limit.1);
         // The machine must not be given what a read saw, once the source would read something else.
         for cell in lasting.known.all().iter().filter(|cell| cell.age >= oldest) {
             self.state.reads.retain(|read| read.spot.overlap(cell.spot).is_none());
@@ -244,15 +243,29 @@ impl Run<'_> {
 
     /// Readies memory for a volatile or atomic access, unless the machine has earlier writes to make first.
     pub(in crate::simulate) fn order(&mut self, pointer: Option<Scalar>) -> bool {
+        let is_ready = self.ready_for(pointer.as_slice());
+        if is_ready {
+            self.forget_through(crate::terms::Id::FALSE.into(), None);
+        }
+        is_ready
+    }
+
+    /// As [`Run::order`], for a volatile copy. It changes no memory of the module's but its own.
+    fn order_copy(&mut self, pointers: &[Scalar]) -> bool {
+        let is_ready = self.ready_for(pointers);
+        pointers.iter().filter(|_| is_ready).for_each(|&pointer| self.forget_through(pointer, None));
+        is_ready
+    }
+
+    fn ready_for(&mut self, pointers: &[Scalar]) -> bool {
         if self.state.writes.iter().any(Touch::is_owed) {
             return false;
         }
         // Where there is an access, the machine may have loads to make before it.
-        self.state.reads.retain(|read| pointer.is_some() && read.order.is_none());
+        self.state.reads.retain(|read| !pointers.is_empty() && read.order.is_none());
         self.state.writes.clear();
         self.state.touched.clear();
-        pointer.into_iter().for_each(|pointer| self.escape(pointer.object));
-        self.forget_through(crate::terms::Id::FALSE.into(), None);
+        pointers.iter().for_each(|pointer| self.escape(pointer.object));
         true
     }
 
@@ -301,7 +314,8 @@ impl Run<'_> {
             volatile,
             ..Access::plain(self.module.attributes(params[side].attrs).align.unwrap_or(Align::ONE))
         });
-        if size > MAX_BULK_BYTES || volatile && !self.order(Some(to)) {
+        let pointers = &[to, from][..if kind == Transfer::Set { 1 } else { 2 }];
+        if size > MAX_BULK_BYTES || volatile && !self.order_copy(pointers) {
             return Ok(false);
         }
         let parts = if kind == Transfer::Set {

@@ -245,6 +245,13 @@ impl Run<'_> {
     fn branch_way(&mut self, condition: Value, demand: Demand) -> Step<Way> {
         let (condition, successors) = (self.scalar(condition)?, &self.function.blocks[self.state.block].successors);
         self.note_not_poison(condition)?;
+        if condition.poison != Poison::NEVER && self.terms.value(condition.bits).is_some() {
+            let mut premises = Vec::new();
+            self.state_not_poison(condition.poison, &mut premises);
+            if premises.contains(&Id::FALSE) {
+                return Err(Stop::Excused);
+            }
+        }
         if let Some(holds) = self.decided(condition.bits) {
             return Ok(Way::To(successors[usize::from(!holds)]));
         }
