@@ -13,6 +13,9 @@ use super::state::{Scalar, Touch};
 use super::{Run, Step, fail};
 use crate::terms::{Effort, Id};
 
+/// How many instructions the source runs to see whether it reads some bytes again.
+const MAX_LOOKAHEAD: u32 = 16;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Direction {
     Read,
@@ -33,9 +36,11 @@ impl Run<'_> {
             return Ok(bits);
         }
         // What looks like a plain load made again may be a volatile one that the source has yet to come to.
-        let is_made = |read: &Touch| read.is_done() && read.spot.overlap(spot).is_some();
-        if self.source.has_ordered_loads && self.state.reads.iter().any(is_made) {
-            self.advance(Demand::Nothing)?;
+        for _ in 0..if self.source.has_ordered_loads { MAX_LOOKAHEAD } else { 0 } {
+            let latest = self.state.reads.iter().rfind(|read| read.spot.overlap(spot).is_some());
+            if !latest.is_some_and(Touch::is_done) || !self.source_step(Demand::Nothing)? {
+                break;
+            }
         }
         let cover = loop {
             if let Some(cover) = self.find(Direction::Read, spot)? {
@@ -116,7 +121,8 @@ impl Run<'_> {
             } else if expected.bits != stored {
                 self.adopt_stored(write, part, expected, stored);
             }
-            self.outdate_reads(write, part, is_unforeseen || expected.bits != stored);
+            let may_differ = expected.bits != stored && expected.poison != Poison::NEVER;
+            self.outdate_reads(write, part, is_unforeseen || may_differ);
         }
         self.close_reads_before(self.state.writes[cover[0].0]);
         // Earlier writes must not be made again, over this one.

@@ -253,6 +253,9 @@ impl Terms {
             let [below, above] = if is_at_most { [if_true, if_false] } else { [if_false, if_true] };
             Some(match self.node(usual) {
                 Node::Apply(Ult | Slt, _) => self.plain(Select, width, &[usual, below, above]),
+                Node::Apply(Not, [opposite, ..]) if matches!(self.node(opposite), Node::Apply(Ult | Slt, _)) => {
+                    self.plain(Select, width, &[opposite, above, below])
+                }
                 _ => self.select(usual, below, above),
             })
         })
