@@ -172,6 +172,20 @@ impl Update {
             _ => None,
         }
     }
+
+    /// The same for the updates of floats too.
+    pub fn any_op(self) -> Option<crate::Op> {
+        use crate::Op;
+        match self {
+            Self::FAdd => Some(Op::FAdd),
+            Self::FSub => Some(Op::FSub),
+            Self::FMax => Some(Op::MaxNum),
+            Self::FMin => Some(Op::MinNum),
+            Self::FMaximum => Some(Op::Maximum),
+            Self::FMinimum => Some(Op::Minimum),
+            _ => self.op(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

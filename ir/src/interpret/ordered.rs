@@ -2,7 +2,7 @@
 
 use super::Interpreter;
 use crate::semantics::{Code, Halt, Lanes, Run, Scalar, World, compute, load, store};
-use crate::{Access, Flags, Op, Update, Value};
+use crate::{Access, Flags, Op, Type, Update, Value};
 
 impl<'m, 'd> Interpreter<'m, 'd, '_> {
     pub(super) fn ordered(&mut self, code: Code<'m>, inst: Value, access: Access) -> Run<Lanes<'d>> {
@@ -20,7 +20,7 @@ impl<'m, 'd> Interpreter<'m, 'd, '_> {
         };
         let new = match access.update {
             None => {
-                let is_equal = apply(Op::Eq, crate::Type::I1, &[&old, &operands[1]])?;
+                let is_equal = apply(Op::Eq, Type::I1, &[&old, &operands[1]])?;
                 let new = apply(Op::Select, ty, &[&is_equal, &operands[2], &old])?;
                 old.extend(is_equal);
                 new
@@ -31,24 +31,12 @@ impl<'m, 'd> Interpreter<'m, 'd, '_> {
                 both.iter().map(|&lane| Scalar { bits: !lane.bits, ..lane }).collect()
             }
             Some(update) => {
-                let op = update.op().or_else(|| float_operation(update));
-                let op = op.ok_or_else(|| Halt::unmodelled(format!("`atomicrmw {}`", update.keyword())))?;
+                let op =
+                    update.any_op().ok_or_else(|| Halt::unmodelled(format!("`atomicrmw {}`", update.keyword())))?;
                 apply(op, ty, &[&old, &operands[1]])?
             }
         };
         store(code.module, self as &mut dyn World<'d>, operands[0][0], (ty, &new), access.align)?;
         Ok(old)
     }
-}
-
-fn float_operation(update: Update) -> Option<Op> {
-    Some(match update {
-        Update::FAdd => Op::FAdd,
-        Update::FSub => Op::FSub,
-        Update::FMax => Op::MaxNum,
-        Update::FMin => Op::MinNum,
-        Update::FMaximum => Op::Maximum,
-        Update::FMinimum => Op::Minimum,
-        _ => return None,
-    })
 }

@@ -24,6 +24,18 @@ impl<'d> Scalar<'d> {
         Self { ty, bits, poison: bits.domain.truth(false), provenance }
     }
 
+    /// Any value of the type, or poison.
+    pub fn arbitrary(domain: &'d dyn Domain, ty: Type) -> Self {
+        let provenance = ty.is_pointer().then(|| domain.arbitrary(Self::PROVENANCE_BITS));
+        Self { ty, bits: domain.arbitrary(ty.bits()), poison: domain.arbitrary(1), provenance }
+    }
+
+    /// The same terms in a domain that shares them, because one wraps the other.
+    pub fn seen_in(self, domain: &dyn Domain) -> Scalar<'_> {
+        let own = |bits: Bits| Bits::new(domain, bits.term);
+        Scalar { ty: self.ty, bits: own(self.bits), poison: own(self.poison), provenance: self.provenance.map(own) }
+    }
+
     /// Whether `target` may stand for this value.
     pub fn is_refined_by(self, target: Self) -> Bits<'d> {
         let mut same = !target.poison & self.bits.equals(target.bits);

@@ -55,10 +55,7 @@ pub fn state<'d>(rule: &Rule, domain: &'d dyn Domain) -> Obligation<'d> {
 
     let Obligation { premise, claims, inputs, outputs } = context.obligation;
     let own = |bits: Bits| Bits::new(domain, bits.term);
-    let shown = |Shown { label, value }: Shown| {
-        let Scalar { ty, bits, poison, provenance } = value;
-        Shown { label, value: Scalar { ty, bits: own(bits), poison: own(poison), provenance: provenance.map(own) } }
-    };
+    let shown = |Shown { label, value }: Shown| Shown { label, value: value.seen_in(domain) };
     Obligation {
         premise: own(premise),
         claims: claims.into_iter().map(|Claim { failure, holds }| Claim { failure, holds: own(holds) }).collect(),
@@ -111,11 +108,7 @@ impl<'r, 'd> Context<'r, 'd> {
     }
 
     fn any(&self, ty: Type) -> Lanes<'d> {
-        let lane = |ty: Type| {
-            let provenance = ty.is_pointer().then(|| self.domain.arbitrary(Scalar::PROVENANCE_BITS));
-            Scalar { ty, bits: self.domain.arbitrary(ty.bits()), poison: self.domain.arbitrary(1), provenance }
-        };
-        (0..ty.lanes().unwrap_or(1)).map(|_| lane(ty.element())).collect()
+        (0..ty.lanes().unwrap_or(1)).map(|_| Scalar::arbitrary(self.domain, ty.element())).collect()
     }
 
     fn bind_quantities(&mut self) {

@@ -121,11 +121,7 @@ impl Fact {
     }
 
     pub(super) fn state<'d>(&self, domain: &'d dyn Domain) -> Obligation<'d> {
-        let any = |&ty: &Type| {
-            let provenance = ty.is_pointer().then(|| domain.arbitrary(Scalar::PROVENANCE_BITS));
-            Scalar { ty, bits: domain.arbitrary(ty.bits()), poison: domain.arbitrary(1), provenance }
-        };
-        let operands: Vec<_> = self.operands.iter().map(any).collect();
+        let operands: Vec<_> = self.operands.iter().map(|&ty| Scalar::arbitrary(domain, ty)).collect();
         let inputs = ["a", "b", "c"].iter().zip(&operands).map(|(&label, &value)| Shown { label: label.into(), value });
         let mut obligation = Obligation {
             premise: domain.truth(true),
@@ -211,14 +207,10 @@ struct Choices<'d> {
 
 impl<'d> Choices<'d> {
     fn evaluate(&self, op: Op, flags: Flags, result: Type, operands: &[Scalar<'d>]) -> Outcome<'d> {
-        fn moved<'t>(domain: &'t dyn Domain, Scalar { ty, bits, poison, provenance }: Scalar) -> Scalar<'t> {
-            let own = |bits: Bits| Bits::new(domain, bits.term);
-            Scalar { ty, bits: own(bits), poison: own(poison), provenance: provenance.map(own) }
-        }
         self.next.set(0);
-        let operands: Vec<_> = operands.iter().map(|&operand| moved(self, operand)).collect();
+        let operands: Vec<_> = operands.iter().map(|&operand| operand.seen_in(self)).collect();
         let Outcome { value, undefined } = evaluate(op, flags, result, &operands);
-        Outcome { value: moved(self.domain, value), undefined: Bits::new(self.domain, undefined.term) }
+        Outcome { value: value.seen_in(self.domain), undefined: Bits::new(self.domain, undefined.term) }
     }
 }
 

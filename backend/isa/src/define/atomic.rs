@@ -241,13 +241,7 @@ impl Definer<'_> {
                 let (fits, less) = (self.binary(Op::Uge, old, operand), self.binary(Op::Sub, old, operand));
                 return self.select(fits, less, old);
             }
-            Update::FAdd => Op::FAdd,
-            Update::FSub => Op::FSub,
-            Update::FMax => Op::MaxNum,
-            Update::FMin => Op::MinNum,
-            Update::FMaximum => Op::Maximum,
-            Update::FMinimum => Op::Minimum,
-            _ => update.op().expect("each other update is one integer operation"),
+            _ => update.any_op().expect("each other update is one operation"),
         };
         self.binary(op, old, operand)
     }
