@@ -90,7 +90,8 @@ impl Definer<'_> {
             };
             result = Some(result.map_or(is_within, |earlier| self.binary(Op::Or, earlier, is_within)));
         }
-        Ok(result.unwrap_or_else(|| self.constant(call.ty, 0)))
+        // A test for no class is false, but still poison for poison.
+        Ok(result.unwrap_or_else(|| self.with_constant(Op::Ult, bits, 0)))
     }
 
     /// C's `FLT_ROUNDS`, from the two bits of the control register that `fegetround` leaves in place.

@@ -18,8 +18,8 @@ pub(super) enum Machine {
     Lanewise(Op),
     /// On neighbouring lanes of the two operands, laid end to end.
     Pairwise(Op),
-    /// On all the lanes, and then the extension.
-    Across(Op, Op),
+    /// On all the lanes. LLVM puts zeros above this and a `WideSum`, even if they are signed.
+    Across(Op),
     WideSum(Op),
     WideProduct(Op),
     HighProduct(Op),
@@ -115,9 +115,9 @@ impl Machine {
                 "qsub" => Self::Lanewise(sub),
                 "maxp" => Self::Pairwise(max),
                 "minp" => Self::Pairwise(min),
-                "maxv" => Self::Across(max, extend),
-                "minv" => Self::Across(min, extend),
-                "addv" => Self::Across(Op::Add, extend),
+                "maxv" => Self::Across(max),
+                "minv" => Self::Across(min),
+                "addv" => Self::Across(Op::Add),
                 "addlv" => Self::WideSum(extend),
                 "mull" => Self::WideProduct(extend),
                 "abd" => Self::Distance(max, min),
@@ -177,13 +177,13 @@ impl Definer<'_> {
         let (ty, lanes) = (self.ty(vector), self.lanes(vector));
         let is_summable = ty.element().is_int() && result.is_int();
         Some(match machine {
-            Machine::Across(op, extend) if is_summable => {
+            Machine::Across(op) if is_summable => {
                 let total = self.reduce(op, vector);
-                self.resize(extend, total, result)
+                self.resize(Op::ZExt, total, result)
             }
             Machine::WideSum(extend) if is_summable => {
-                let wide = self.resize(extend, vector, ty.with_element(result));
-                self.reduce(Op::Add, wide)
+                let wide = self.emit(extend, doubled(ty), &[vector]);
+                self.on_one(result, Machine::Across(Op::Add), wide)?
             }
             Machine::SignBits if !ty.element().is_pointer() => {
                 let integers = self.cast(Op::Bitcast, vector, as_integers(ty));
