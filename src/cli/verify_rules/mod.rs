@@ -2,17 +2,19 @@
 
 mod junit;
 mod ledgers;
+mod queries;
 mod report;
 mod sources;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use downright_verify::gate::{self, Cache, Fact, Theorem};
+use downright_verify::gate::{self, Cache, Fact, Queries, Theorem};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{Failure, Status, files};
 use ledgers::Audit;
+use queries::QueryFolder;
 use report::Report;
 use sources::Sources;
 
@@ -37,6 +39,9 @@ pub struct Arguments {
     /// Also write the results as JUnit XML
     #[arg(long, value_name = "FILE.xml")]
     junit: Option<PathBuf>,
+    /// Also write each query to Z3 as an SMT-LIB script, in a new or empty folder. Implies --fresh
+    #[arg(long, value_name = "FOLDER")]
+    smt_lib: Option<PathBuf>,
     /// Prove only the Kth of N parts, counting from 1
     #[arg(long, value_name = "K/N", value_parser = shard, conflicts_with = "update")]
     shard: Option<(usize, usize)>,
@@ -53,6 +58,7 @@ pub fn run(arguments: &Arguments) -> Result<Status, Failure> {
     if arguments.update && is_whole && embedded {
         return Err(Failure::new("--update needs a rule file, or a checkout of Downright to run in"));
     }
+    let folder = arguments.smt_lib.as_deref().map(QueryFolder::create).transpose()?;
     let facts = if is_whole { Fact::all() } else { Vec::new() };
     let instances = library.instances.iter().filter(|instance| checked.contains(&instance.file));
     // Neighbours are about as hard as each other, so dealing them out in turn balances the shards.
@@ -63,8 +69,10 @@ pub fn run(arguments: &Arguments) -> Result<Status, Failure> {
     let style = ProgressStyle::with_template("proving {wide_bar} {pos}/{len} {elapsed}").map_err(Failure::new)?;
     let bar = ProgressBar::new(theorems.len() as u64).with_style(style);
     let threads = rayon::ThreadPoolBuilder::new().num_threads(arguments.jobs.map_or(0, NonZeroUsize::get));
-    let cache = Cache::of_user(arguments.fresh);
-    let findings = threads.build().map_err(Failure::new)?.install(|| gate::run(&theorems, &cache, || bar.inc(1)));
+    let cache = Cache::of_user(arguments.fresh || folder.is_some());
+    let queries = if folder.is_some() { Queries::Keep } else { Queries::Drop };
+    let prove = || gate::run(&theorems, &cache, queries, || bar.inc(1));
+    let findings = threads.build().map_err(Failure::new)?.install(prove);
     bar.finish_and_clear();
     let findings = findings.map_err(Failure::new)?;
 
@@ -76,6 +84,9 @@ pub fn run(arguments: &Arguments) -> Result<Status, Failure> {
     let report = Report { library: &library, findings: &findings, stale: &audits };
     if let Some(path) = &arguments.junit {
         files::write(path, junit::of(&report)?.as_bytes())?;
+    }
+    if let Some(folder) = folder {
+        folder.write(&report)?;
     }
     let text = if arguments.json { format!("{:#}", report.json()) } else { report.text() };
     if let Some(slowest) = report.slowest().filter(|_| !arguments.json) {

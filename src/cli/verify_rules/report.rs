@@ -77,17 +77,22 @@ impl Report<'_> {
         )
     }
 
+    /// Its name, and where it was written.
+    pub fn title(&self, theorem: Theorem) -> String {
+        let Theorem::Rule(instance) = theorem else { return theorem.name() };
+        format!(
+            "{}  {}:{}",
+            theorem.name(),
+            self.library.files[instance.file].path.display(),
+            self.library.line(instance)
+        )
+    }
+
     pub fn slowest(&self) -> Option<String> {
         let mut slow: Vec<_> = self.findings.iter().filter(|finding| finding.time >= Some(SLOW)).collect();
         slow.sort_by_key(|finding| Reverse(finding.time));
         let line = |finding: &&Finding| {
-            let place = match finding.theorem {
-                Theorem::Rule(instance) => {
-                    format!("  {}:{}", self.library.files[instance.file].path.display(), self.library.line(instance))
-                }
-                Theorem::Fact(_) => String::new(),
-            };
-            format!("\n{:6.1} s  {}{place}", finding.time.unwrap_or_default().as_secs_f64(), finding.theorem.name())
+            format!("\n{:6.1} s  {}", finding.time.unwrap_or_default().as_secs_f64(), self.title(finding.theorem))
         };
         (!slow.is_empty()).then(|| format!("slowest:{}", String::from_iter(slow.iter().take(MOST_NAMES).map(line))))
     }

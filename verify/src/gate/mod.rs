@@ -12,6 +12,7 @@ use downright_proofs::obligation::{self, Obligation};
 use downright_proofs::{Fingerprint, Instance, Ledger, Library};
 use rayon::prelude::*;
 
+use crate::solver::transcribing;
 use crate::{NoZ3, Z3};
 pub use cache::Cache;
 pub use facts::Fact;
@@ -30,6 +31,14 @@ pub struct Finding<'t> {
     pub verdict: Verdict,
     /// How long the prover took, or `None` if the cache knew.
     pub time: Option<Duration>,
+    /// What Z3 was asked, as SMT-LIB scripts, if [`Queries::Keep`] was given.
+    pub queries: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Queries {
+    Keep,
+    Drop,
 }
 
 impl Theorem<'_> {
@@ -73,13 +82,21 @@ impl Theorem<'_> {
 
 /// Proves, in parallel, each theorem that the cache does not know, and calls `progress` after each. Ledgers play no
 /// part: they record proofs, and are never evidence of one.
-pub fn run<'t>(theorems: &[Theorem<'t>], cache: &Cache, progress: impl Fn() + Sync) -> Result<Vec<Finding<'t>>, NoZ3> {
+pub fn run<'t>(
+    theorems: &[Theorem<'t>],
+    cache: &Cache,
+    queries: Queries,
+    progress: impl Fn() + Sync,
+) -> Result<Vec<Finding<'t>>, NoZ3> {
     let settle = |&theorem: &Theorem<'t>| {
         let fingerprint = theorem.fingerprint();
-        let mut finding = Finding { theorem, fingerprint, verdict: Verdict::Proved, time: None };
+        let mut finding = Finding { theorem, fingerprint, verdict: Verdict::Proved, time: None, queries: Vec::new() };
         if !cache.knows(fingerprint) {
             let (z3, start) = (Z3::load()?, Instant::now());
-            finding.verdict = theorem.prove(z3);
+            (finding.verdict, finding.queries) = match queries {
+                Queries::Keep => transcribing(|| theorem.prove(z3)),
+                Queries::Drop => (theorem.prove(z3), Vec::new()),
+            };
             finding.time = Some(start.elapsed());
             cache.record(fingerprint, finding.verdict == Verdict::Proved);
         }
@@ -95,7 +112,7 @@ pub fn run<'t>(theorems: &[Theorem<'t>], cache: &Cache, progress: impl Fn() + Sy
 pub fn fill_ledgers(library: &mut Library, cache: &Cache) -> Result<Vec<Verdict>, NoZ3> {
     let Library { files, instances } = library;
     files.iter_mut().for_each(|file| file.ledger = Ledger::default());
-    let findings = run(&Vec::from_iter(instances.iter().map(Theorem::Rule)), cache, || ())?;
+    let findings = run(&Vec::from_iter(instances.iter().map(Theorem::Rule)), cache, Queries::Drop, || ())?;
     for (instance, finding) in instances.iter().zip(&findings).filter(|(_, it)| it.verdict == Verdict::Proved) {
         files[instance.file].ledger.record(&instance.rule.name, finding.fingerprint);
     }

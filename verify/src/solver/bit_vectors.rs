@@ -20,6 +20,8 @@ enum Encoded {
 #[derive(Default)]
 pub struct BitVectors {
     terms: RefCell<Vec<Encoded>>,
+    /// The floats whose bits were asked for.
+    packed: RefCell<Vec<(Float, FloatFormat)>>,
 }
 
 impl BitVectors {
@@ -44,12 +46,11 @@ impl BitVectors {
     fn float(&self, term: Term, format: FloatFormat) -> Float {
         let bits = Bits::new(self, term);
         let packed = if format == FloatFormat::X87 { bits.low(63).concat(bits.extract(64, 16)) } else { bits };
-        let packed = self.vector(packed.term);
-        // SAFETY: the operand is alive, in this thread's context, and as wide as the sort.
-        new_float(format, |context, sort| unsafe { z3_sys::Z3_mk_fpa_to_fp_bv(context, packed.get_z3_ast(), sort) })
+        unpack(&self.vector(packed.term), format)
     }
 
     fn float_bits(&self, float: Float, format: FloatFormat) -> Bits<'_> {
+        self.packed.borrow_mut().push((float.clone(), format));
         let mut bits = self.bits(float.to_ieee_bv());
         if format == FloatFormat::X87 {
             bits = bits.low(63).concat(!bits.extract(63, 15).is(0)).concat(bits.extract(63, 16));
@@ -120,6 +121,11 @@ pub fn operand_format(op: FloatOp, format: FloatFormat) -> Option<FloatFormat> {
 
 fn sort(format: FloatFormat) -> Sort {
     Sort::float(format.exponent_bits(), format.mantissa_bits().expect("ppc_fp128 has no arithmetic"))
+}
+
+fn unpack(bits: &BV, format: FloatFormat) -> Float {
+    // SAFETY: the operand is alive, in this thread's context, and as wide as the sort.
+    new_float(format, |context, sort| unsafe { z3_sys::Z3_mk_fpa_to_fp_bv(context, bits.get_z3_ast(), sort) })
 }
 
 /// A float from a function that the `z3` crate does not wrap.
@@ -214,6 +220,19 @@ impl Encoding for BitVectors {
 
     fn definitions(&self) -> Vec<Bool> {
         Vec::new()
+    }
+
+    /// SMT-LIB cannot give a float's bits, so a variable that unpacks to the float stands for them.
+    fn in_standard_terms(&self, mut assertions: Vec<Bool>) -> Vec<Bool> {
+        let mut stand_ins = Vec::new();
+        for (index, (float, format)) in self.packed.borrow().iter().enumerate() {
+            let bits = float.to_ieee_bv();
+            let variable = BV::new_const(format!("bits{index}"), bits.get_size());
+            assertions.push(unpack(&variable, *format).eq(float));
+            stand_ins.push((bits, variable));
+        }
+        let stand_ins = Vec::from_iter(stand_ins.iter().map(|(bits, variable)| (bits, variable)));
+        assertions.iter().map(|assertion| assertion.substitute(&stand_ins)).collect()
     }
 
     fn value(&self, model: &z3::Model, term: Term) -> Option<u128> {

@@ -11,13 +11,14 @@ mod query;
 mod sample;
 #[cfg(test)]
 mod tests;
+mod transcript;
 
 use crate::Z3;
 use crate::symbolic::{Formula, Model, Variable};
 use plan::Step;
 use query::Query;
-pub use sample::edgy;
-pub use sample::find_model;
+pub use sample::{edgy, find_model};
+pub use transcript::transcribing;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Answer {

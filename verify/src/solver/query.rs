@@ -4,11 +4,11 @@ use downright_ir::semantics::{Bits, Domain, Primitive, Term};
 use z3::ast::Bool;
 use z3::{Params, SatResult, Solver, Tactic};
 
-use super::Answer;
 use super::bit_vectors::BitVectors;
 use super::integers::Integers;
 use super::opaque::Opaque;
 use super::plan::{has_floats, is_nonlinear};
+use super::{Answer, transcript};
 use crate::symbolic::{Formula, Model, Node, Variable};
 
 /// A domain of Z3's terms.
@@ -17,6 +17,11 @@ pub trait Encoding: Domain {
     /// What must be asserted for the terms so far to mean what they should.
     fn definitions(&self) -> Vec<Bool>;
     fn value(&self, model: &z3::Model, variable: Term) -> Option<u128>;
+
+    /// The same without Z3's extensions to SMT-LIB.
+    fn in_standard_terms(&self, assertions: Vec<Bool>) -> Vec<Bool> {
+        assertions
+    }
 }
 
 /// Each theory admits all of a formula's models, and may admit more.
@@ -33,6 +38,7 @@ pub enum Theory {
 
 pub struct Query<'f> {
     formula: &'f Formula,
+    logic: Logic,
     encoding: Box<dyn Encoding>,
     variables: Vec<(Variable, Term)>,
     solver: Solver,
@@ -59,10 +65,11 @@ impl<'f> Query<'f> {
             }
             _ => None,
         });
-        let solver = solver(theory, formula);
+        let logic = Logic::of(theory, formula);
+        let solver = logic.solver();
         solver.assert(encoding.truth((truth & opaque.facts).term));
         encoding.definitions().iter().for_each(|definition| solver.assert(definition));
-        Self { formula, encoding, variables, solver }
+        Self { formula, logic, encoding, variables, solver }
     }
 
     pub fn solve(&self, budget: u32) -> Answer {
@@ -81,7 +88,8 @@ impl<'f> Query<'f> {
         // Z3's own handler would turn an interrupt into one unknown answer.
         params.set_bool("ctrl_c", false);
         self.solver.set_params(&params);
-        self.solver.check()
+        let assertions = || self.encoding.in_standard_terms(self.solver.get_assertions());
+        transcript::record(self.logic.name, assertions, || self.solver.check())
     }
 
     fn model(&self) -> Option<Model> {
@@ -98,14 +106,27 @@ impl<'f> Query<'f> {
     }
 }
 
-/// Only the steps that the theory needs: Z3's default solver takes milliseconds just to set up.
-fn solver(theory: Theory, formula: &Formula) -> Solver {
-    let steps: &[&str] = match theory {
-        Theory::Integers | Theory::Digits => &["simplify", "propagate-values", "smt"],
-        Theory::Exact if has_floats(formula) => &["qffpbv"],
-        Theory::Exact | Theory::Opaque => {
-            &["simplify", "propagate-values", "solve-eqs", "simplify", "bit-blast", "sat"]
-        }
-    };
-    steps.iter().map(|step| Tactic::new(step)).reduce(|a, b| a.and_then(&b)).expect("a theory has steps").solver()
+struct Logic {
+    /// In SMT-LIB.
+    name: &'static str,
+    /// Only the steps that it needs: Z3's default solver takes milliseconds just to set up.
+    tactics: &'static [&'static str],
+}
+
+impl Logic {
+    fn of(theory: Theory, formula: &Formula) -> Self {
+        let (name, tactics): (_, &[_]) = match theory {
+            Theory::Integers | Theory::Digits => ("QF_NIA", &["simplify", "propagate-values", "smt"]),
+            Theory::Exact if has_floats(formula) => ("QF_BVFP", &["qffpbv"]),
+            Theory::Exact | Theory::Opaque => {
+                ("QF_BV", &["simplify", "propagate-values", "solve-eqs", "simplify", "bit-blast", "sat"])
+            }
+        };
+        Self { name, tactics }
+    }
+
+    fn solver(&self) -> Solver {
+        let tactics = self.tactics.iter().map(|tactic| Tactic::new(tactic));
+        tactics.reduce(|a, b| a.and_then(&b)).expect("a logic has tactics").solver()
+    }
 }
