@@ -51,4 +51,6 @@ pub enum Emit {
     Linear,
     /// The instructions, each with the rule behind it
     Asm,
+    /// Each rule instance, and whether it fired
+    Rules,
 }

@@ -3,8 +3,8 @@
 use downright_backend::{self as backend, Listing, ObjectOptions, Outline, Stage, Stopwatch};
 use downright_ir::print::{self, Definition};
 use downright_ir::{Attribute, Error, Function, GlobalId, Source};
-use downright_proofs::RuleSet;
 use downright_proofs::certificate::Numbering;
+use downright_proofs::{Rule, RuleSet};
 use downright_rewrite::{self as rewrite, Body, ExpandOptions, Guide};
 
 use crate::schedule::{Outcome, Schedule};
@@ -26,7 +26,10 @@ fn emit(source: &mut Source, options: &Options) -> Result<Vec<u8>, Error> {
     let module = source.module();
     let target = options.target.map(Ok).or_else(|| triple::named_by(module)).unwrap_or_else(triple::host)?;
     downright_backend::check_module(module, target)?;
-    let rules = options.rules.for_target(target, !options.no_rewrites);
+    let mut rules = options.rules.for_target(target, !options.no_rewrites);
+    if options.emit == Emit::Rules {
+        rules = rules.recording();
+    }
     let compiler = Compiler { source, target, rules: &rules, options };
 
     let list = |listing| {
@@ -54,6 +57,13 @@ fn emit(source: &mut Source, options: &Options) -> Result<Vec<u8>, Error> {
         }
         Emit::Linear => list(Listing::Linear)?,
         Emit::Asm => list(Listing::Assembly)?,
+        Emit::Rules => {
+            compiler.each_function(|function, options| backend::compile(module, function, options))?;
+            let row = |(rule, has_fired): (&Rule, bool)| {
+                format!("{:6} {:8} {}\n", if has_fired { "fired" } else { "unused" }, rule.kind.keyword(), rule.name)
+            };
+            String::from_iter(rules.record().map(row)).into_bytes()
+        }
     })
 }
 

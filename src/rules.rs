@@ -1,6 +1,5 @@
 //! The rules that a compilation runs: the built-in ones, and any of the user's that are proved.
 
-use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -116,11 +115,11 @@ struct Extension {
 }
 
 impl Rules {
-    pub(crate) fn for_target(&self, target: Target, rewrites: bool) -> Cow<'_, RuleSet> {
+    pub(crate) fn for_target(&self, target: Target, rewrites: bool) -> RuleSet {
         let set = self.0.as_deref().map_or(built_in(target), |Extension { library, sets }| {
             sets[target as usize].get_or_init(|| built_in(target).clone().with(library, Some(target)))
         });
-        if rewrites { Cow::Borrowed(set) } else { Cow::Owned(set.clone().without_rewrites()) }
+        if rewrites { set.clone() } else { set.clone().without_rewrites() }
     }
 
     /// The names of the user's instances, such as `carry<i32>`.

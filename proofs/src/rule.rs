@@ -33,6 +33,19 @@ pub enum Kind {
     Operand(Class),
 }
 
+impl Kind {
+    /// The word that declares such a rule.
+    pub fn keyword(&self) -> &'static str {
+        match self {
+            Self::Rewrite { .. } => "rewrite",
+            Self::Legalise => "legalise",
+            Self::Step => "step",
+            Self::Lower => "lower",
+            Self::Operand(_) => "operand",
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Class {
     pub id: ClassId,

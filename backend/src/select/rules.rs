@@ -119,6 +119,7 @@ impl<'s> Selector<'s> {
         let Replacement::Machine(sequence) = &found.rule.replacement else {
             unreachable!("a lowering makes instructions")
         };
+        self.options.rules.note_fired(found.rule_id());
         let operands = smallvec![None; found.rule.variables.len()];
         let mut current = Instantiation { found, operands, temporaries: SmallVec::new(), depth };
         // Most addresses take no instruction.

@@ -236,11 +236,10 @@ pub(super) fn rank(rule: &Rule) -> (i32, Reverse<i32>, Ordering) {
         let (saved, asked) = match tree {
             Tree::Operation(operation) => {
                 ordering = ordering.max(operation.atomicity.ordering);
-                // A product would cost more than most operations if it were left to a rule of its own.
-                (
-                    if matches!(operation.op, Op::Mul | Op::FMul) { 5 } else { 2 },
-                    4 + operation.flags.bits().count_ones() as i32,
-                )
+                // These would cost more than most operations if they were left to rules of their own.
+                let is_dear = matches!(operation.op, Op::Mul | Op::FMul | Op::Ctlz)
+                    || operation.op == Op::Trunc && operation.result.is_vector();
+                (if is_dear { 5 } else { 2 }, 4 + operation.flags.bits().count_ones() as i32)
             }
             Tree::Variable(id) => match &rule.variable(*id).kind {
                 VariableKind::Value => (0, 0),

@@ -2,9 +2,12 @@
 
 mod apply;
 mod compile;
+mod fired;
 mod packed;
 mod search;
 mod verdicts;
+
+use std::sync::Arc;
 
 use downright_ir::{Access, Flags, Op, Type};
 use downright_isa::{Features, Target};
@@ -13,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub use apply::{Binding, Builder, Match};
 use compile::Candidate;
+use fired::Fired;
 use packed::Packed;
 
 use crate::{ClassId, Diagnostic, Kind, Library, Rule, RuleFile, Tree};
@@ -120,9 +124,15 @@ struct Root {
 }
 
 /// Proved rules, ready to match. The default has none.
+#[derive(Clone, Debug, Default)]
+pub struct RuleSet {
+    tables: Arc<Tables>,
+    fired: Fired,
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(bound(deserialize = "'de: 'static"))]
-pub struct RuleSet {
+struct Tables {
     rules: Vec<Packed<Rule>>,
     /// The best first.
     candidates: FxHashMap<Root, Packed<Vec<Candidate>>>,
@@ -134,21 +144,28 @@ pub struct RuleSet {
     vocabulary: Packed<String>,
 }
 
+impl From<Tables> for RuleSet {
+    fn from(tables: Tables) -> Self {
+        Self { tables: Arc::new(tables), fired: None }
+    }
+}
+
 impl RuleSet {
     /// The instances for `target`, or for no target, that the library's ledgers vouch for.
     pub fn proved(library: &Library, target: Option<Target>) -> Self {
-        Self { vocabulary: library.vocabulary().into(), ..Self::default() }.with(library, target)
+        Self::from(Tables { vocabulary: library.vocabulary().into(), ..Tables::default() }).with(library, target)
     }
 
     /// Reads a user's files, which see this set's sets and classes.
     pub fn read_extension(&self, files: Vec<RuleFile>) -> Result<Library, Vec<Diagnostic>> {
-        Library::beside(&self.vocabulary, files)
+        Library::beside(&self.tables.vocabulary, files)
     }
 
     /// Adds the instances that the ledgers of an [extension](Self::read_extension) vouch for. They win over rules that
     /// are otherwise as good.
     pub fn with(self, library: &Library, target: Option<Target>) -> Self {
-        let (earlier, mut set, mut candidates) = (self.rules.len(), self, FxHashMap::<Root, Vec<Candidate>>::default());
+        let mut set = Arc::unwrap_or_clone(self.tables);
+        let (earlier, mut candidates) = (set.rules.len(), FxHashMap::<Root, Vec<Candidate>>::default());
         let applies = |rule: &Rule| rule.target.is_none() || rule.target == target;
         for instance in
             library.instances.iter().filter(|instance| applies(&instance.rule) && library.is_proved(instance))
@@ -172,44 +189,46 @@ impl RuleSet {
             list.extend(set.candidates.get(&root).into_iter().flat_map(|known| known.iter().cloned()));
             // Among equals, keeping the operands in their order lets neighbouring branches share a comparison.
             list.sort_by_cached_key(|candidate| {
-                let rule = set.rule(candidate.rule);
+                let rule = &*set.rules[candidate.rule.0 as usize];
                 let is_swapped = matches!(&rule.pattern, Tree::Operation(written) if Some(written.op) != root.op);
                 (compile::rank(rule), (candidate.rule.0 as usize) < earlier, is_swapped, &rule.name)
             });
             set.candidates.insert(root, list.into());
         }
-        set
+        set.into()
     }
 
     /// The same without the optimiser's rules.
     pub fn without_rewrites(mut self) -> Self {
-        self.candidates.retain(|root, _| root.table != Table::Rewrite);
+        Arc::make_mut(&mut self.tables).candidates.retain(|root, _| root.table != Table::Rewrite);
         self
     }
 
     pub fn rule(&self, id: RuleId) -> &Rule {
-        &self.rules[id.0 as usize]
+        &self.tables.rules[id.0 as usize]
     }
 
-    /// The `step` instance of this name, such as `extend<i32>`.
+    /// The `step` instance of this name, such as `extend<i32>`. To ask for one counts as firing it.
     pub fn step(&self, name: &str) -> Option<&Rule> {
-        self.steps.get(name).map(|&id| self.rule(id))
+        let &id = self.tables.steps.get(name)?;
+        self.note_fired(id);
+        Some(self.rule(id))
     }
 
     /// Whether `op` has a lowering whatever its operands, where the first is an `operand`. Not for atomic accesses.
     #[inline]
     pub fn lowers(&self, op: Op, principal: Type, operand: Type, features: Features) -> bool {
-        self.lowered.get(&(op, principal, operand)).is_some_and(|&needed| features.contains(needed))
+        self.tables.lowered.get(&(op, principal, operand)).is_some_and(|&needed| features.contains(needed))
     }
 
     /// For embedding in the compiler when it is built.
     pub fn to_bytes(&self) -> Vec<u8> {
-        postcard::to_stdvec(self).expect("rules are plain data")
+        postcard::to_stdvec(&*self.tables).expect("rules are plain data")
     }
 
     /// Reads what [`RuleSet::to_bytes`] wrote in this same build. The bytes are trusted to hold only proved rules.
     #[doc(hidden)]
     pub fn from_embedded(bytes: &'static [u8]) -> Self {
-        postcard::from_bytes(bytes).expect("the build wrote these bytes")
+        postcard::from_bytes::<Tables>(bytes).expect("the build wrote these bytes").into()
     }
 }

@@ -22,7 +22,9 @@ impl RuleSet {
         mut found: impl FnMut(Match<'r, S::Id>) -> ControlFlow<B>,
     ) -> ControlFlow<B> {
         let mut slots: Slots<S::Id> = [id; _];
-        if let Some(candidates) = self.candidates.get(&Root { table, op: Some(root.op), principal: root.principal }) {
+        if let Some(candidates) =
+            self.tables.candidates.get(&Root { table, op: Some(root.op), principal: root.principal })
+        {
             slots[1..4].copy_from_slice(&root.operands);
             let has = root.operands.map(|operand| subject.ops(operand).0);
             for candidate in candidates.iter() {
@@ -33,7 +35,7 @@ impl RuleSet {
             }
         }
         if let Table::Class(_) = table
-            && let Some(candidates) = self.candidates.get(&Root { table, op: None, principal: subject.ty(id) })
+            && let Some(candidates) = self.tables.candidates.get(&Root { table, op: None, principal: subject.ty(id) })
         {
             for candidate in candidates.iter() {
                 Search { rules: self, subject, candidate, slots: &mut slots, found: &mut found }.test_from(0)?;

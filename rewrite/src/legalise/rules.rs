@@ -117,6 +117,7 @@ impl Legaliser<'_> {
         if self.depth == MAX_DEPTH || self.refusal.is_some() {
             return Some(self.refuse(self.ty(node), format_args!("`{}`, which rules expand without end,", op.name())));
         }
+        self.rules.note_fired(found.rule_id());
         self.depth += 1;
         let value = found.build(self);
         self.depth -= 1;

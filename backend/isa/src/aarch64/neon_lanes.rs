@@ -31,7 +31,8 @@ fn bytes(table: &mut Table) {
     fn look_up<'d>(otherwise: Bits<'d>, table: Bits<'d>, indices: Bits<'d>) -> Bits<'d> {
         lanes::zip(8, otherwise, indices, |old, index| index.is_below(16).select(lanes::lane(8, table, index), old))
     }
-    (table.add(&["tbl"], TBL, 0x4e00_0000, &[rd, In(View::Table, RN), rm]))
+    // The price has the indices in it, since they are most often a constant that must be loaded.
+    (table.add(&["tbl"], TBL, 0x4e00_0000, &[rd, In(View::Table, RN), rm]).cost(6))
         .means(128, |m| give(m, look_up(m.input(0).like(0), m.input(0), m.input(1))));
     (table.add(&["tbx"], TBX, 0x4e00_1000, &[InOut(whole(8)), In(View::Table, RN), rm]))
         .means(128, |m| give(m, look_up(m.input(0), m.input(1), m.input(2))));

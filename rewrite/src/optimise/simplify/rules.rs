@@ -159,10 +159,12 @@ impl<'a> Rewriter<'a> {
                 (self.facts(result).cost, found.rule.kind == Kind::Rewrite { equivalence: true });
             if is_equivalence && self.is_verbatim && self.can_merge(class, operation, found, result) {
                 self.graph.union(result, class);
+                self.rules.note_fired(found.rule_id());
             }
             let is_trusted = !is_equivalence && self.graph.analysis.1.is_none();
             if (is_trusted || cost <= own_cost) && best.is_none_or(|(least, _)| cost < least) {
                 best = Some((cost, result));
+                self.rules.note_fired(found.rule_id());
                 self.note(operation, &found.rule.name, further);
             }
         }
