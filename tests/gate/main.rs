@@ -2,6 +2,10 @@
 
 #![cfg(feature = "verify")]
 
+mod firing;
+mod gallery;
+mod llvm;
+
 use std::fs;
 use std::process::Command;
 
@@ -168,4 +172,26 @@ fn junit_has_a_case_for_each_instance() {
     let suites = Vec::from_iter(report.test_suites.iter().map(|it| (it.name.as_str(), it.tests, it.failures)));
     assert_eq!(suites, [("my.rules", 3, 1), ("ledgers", 1, 1)]);
     assert!(user.read("out.xml").contains("evaluation gives"));
+}
+
+#[test]
+fn queries_are_written_as_scripts_with_their_answers() {
+    let user = User::with(
+        "rewrite sum  sub.i32(add(x, y), y) => x\n\
+         rewrite rest  urem.i64(x, y) => sub(x, mul(udiv(x, y), y))\n\
+         rewrite twice  fmul.half(x, 0x4000) => fadd(x, x)\n",
+    );
+    user.run("--update my.rules", 0);
+    user.run("--smt-lib queries my.rules", 0);
+    let scripts = fs::read_dir(user.0.path().join("queries")).unwrap();
+    let scripts = Vec::from_iter(scripts.map(|entry| fs::read_to_string(entry.unwrap().path()).unwrap()));
+    for (title, logic) in
+        [("sum  my.rules:1", "QF_BV"), ("rest  my.rules:2", "QF_NIA"), ("twice  my.rules:3", "QF_BVFP")]
+    {
+        let start = format!("; {title}\n(set-logic {logic})\n(set-info :status unsat)\n(declare-fun ");
+        assert!(scripts.iter().any(|script| script.starts_with(&start)), "{title}: {scripts:#?}");
+    }
+    assert!(scripts.iter().all(|script| script.ends_with("(check-sat)\n") && !script.contains("to_ieee_bv")));
+    assert!(scripts.iter().all(|script| script.contains("(assert")));
+    assert!(user.run("--smt-lib queries my.rules", 2).contains("the folder is not empty"));
 }
