@@ -3,6 +3,8 @@
 mod command;
 mod compiler;
 mod limits;
+#[cfg(feature = "verify")]
+mod manual;
 mod mishaps;
 mod names;
 mod shell;

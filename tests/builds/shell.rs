@@ -29,6 +29,7 @@ impl Shell {
         let path = format!("{}:{}", Path::new(DOWNRIGHT).parent().unwrap().display(), env::var("PATH").unwrap());
         let mut command = Command::new("bash");
         command.args(["-ec", &format!("exec 2>&1\n{script}")]).current_dir(&self.0).env("PATH", path);
+        command.env("XDG_CACHE_HOME", self.0.path().join(".cache"));
         command.env("PROJECTS", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/builds/projects"));
         command.env("XDG_CACHE_HOME", self.1.path());
         for inherited in ["CARGO_TARGET_DIR", "CLICOLOR_FORCE", "DOWNRIGHT_CLANG", "MAKEFLAGS", "NO_COLOR"] {
