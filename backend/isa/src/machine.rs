@@ -140,10 +140,6 @@ impl<'d> Machine<'_, 'd> {
         self.form.width
     }
 
-    pub fn is_place(&self, input: usize) -> bool {
-        matches!(self.inputs[input], Input::Place { .. })
-    }
-
     /// The whole of a register, immediate or condition, or the address of a memory operand or symbol.
     pub fn input(&self, input: usize) -> Bits<'d> {
         match self.inputs[input] {
@@ -158,7 +154,7 @@ impl<'d> Machine<'_, 'd> {
         self.outputs.push(if rest == 0 { bits } else { bits.concat(self.domain.arbitrary(rest)) });
     }
 
-    pub fn fault_if(&mut self, condition: Bits<'d>) {
+    pub(crate) fn fault_if(&mut self, condition: Bits<'d>) {
         self.state.faulted = self.state.faulted | condition;
     }
 

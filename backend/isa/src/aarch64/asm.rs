@@ -1,30 +1,15 @@
 //! The registers, constraints and modifiers of AArch64's inline assembly.
 
+use crate::aarch64::fields::{BITMASK32, BITMASK64, IMM12, WIDE32, WIDE64};
 use crate::aarch64::{FP, LR, SP};
 use crate::asm::{Allowed, Argument, Syntax};
-use crate::{Bank, Reg, Target};
+use crate::{Bank, Immediate, Reg, Target};
 
 pub(crate) struct Assembly;
 
-/// Whether `add` takes it.
-fn is_addend(number: i64) -> bool {
-    number & !0xfff == 0 || number & !0xff_f000 == 0
-}
-
-/// Whether `and` takes it: a rotated run of ones, repeated.
-fn is_mask(bits: u64) -> bool {
-    let mut periods = [2, 4, 8, 16, 32, 64].into_iter();
-    let period = periods.find(|&period| bits.rotate_left(period) == bits).unwrap_or(64);
-    (bits ^ bits.rotate_left(1)).count_ones() == 2 * 64 / period
-}
-
-/// Whether `movz` makes it.
-fn is_halfword(bits: u64) -> bool {
-    [0, 16, 32, 48].iter().any(|shift| bits & !(0xffff << shift) == 0)
-}
-
-fn is_narrow_mask(number: i64) -> bool {
-    u32::try_from(number).is_ok_and(|bits| is_mask(u64::from(bits) * 0x1_0000_0001))
+/// A constraint for 32 bits takes an unsigned number, where the field has it sign-extended.
+fn fits_narrow(field: &Immediate, number: i64) -> bool {
+    u32::try_from(number).is_ok_and(|bits| field.admits((bits as i32).into()))
 }
 
 fn register(reg: Reg, modifier: Option<u8>) -> Option<String> {
@@ -62,17 +47,17 @@ impl Syntax for Assembly {
             "x" => Allowed::Class(Bank::Vector, 0xffff),
             "y" => Allowed::Class(Bank::Vector, 0xff),
             "Q" => Allowed::Memory,
-            "I" => Allowed::Number(is_addend),
-            "J" => Allowed::Number(|number| is_addend(number.wrapping_neg())),
-            "K" => Allowed::Number(is_narrow_mask),
-            "L" => Allowed::Number(|number| is_mask(number as u64)),
+            "I" => Allowed::Number(|number| IMM12.admits(number)),
+            "J" => Allowed::Number(|number| IMM12.admits(number.wrapping_neg())),
+            "K" => Allowed::Number(|number| fits_narrow(&BITMASK32, number)),
+            "L" => Allowed::Number(|number| BITMASK64.admits(number)),
             "M" => Allowed::Number(|number| {
-                is_narrow_mask(number)
-                    || u32::try_from(number).is_ok_and(|bits| is_halfword(bits.into()) || is_halfword((!bits).into()))
+                let inverse = number ^ 0xffff_ffff;
+                fits_narrow(&BITMASK32, number) || fits_narrow(&WIDE32, number) || fits_narrow(&WIDE32, inverse)
             }),
-            "N" => Allowed::Number(|number| {
-                is_mask(number as u64) || is_halfword(number as u64) || is_halfword(!number as u64)
-            }),
+            "N" => {
+                Allowed::Number(|number| BITMASK64.admits(number) || WIDE64.admits(number) || WIDE64.admits(!number))
+            }
             "S" => Allowed::Symbol,
             _ => return None,
         })

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::table::Table;
 use super::{FP, SP, ZR};
+use crate::convention::{Placer, in_words, named};
 use crate::{Bank, Location, Piece, Placement, Reg, Registers};
 
 macro_rules! registers {
@@ -28,8 +29,6 @@ pub static REGISTERS: Registers = Registers {
     exception: [Reg::general(0), Reg::general(1)],
 };
 
-/// How many registers of each bank carry arguments, and results too.
-const IN_REGISTERS: u32 = 8;
 const INDIRECT_RESULT: Reg = Reg::general(8);
 const STATIC_CHAIN: Reg = Reg::general(15);
 /// Keeps every offset well inside an `i32`.
@@ -48,9 +47,8 @@ impl Passing for Table {
     }
 
     fn used_by(&self, module: &Module, signature: &Signature) -> Used {
-        let named = signature.fixed.map_or(signature.params.len(), |fixed| fixed as usize);
         // A signature that cannot be placed is refused when its function is.
-        arguments(module, &signature.params[..named]).map_or(Used::default(), |placement| placement.used)
+        arguments(module, named(signature)).map_or(Used::default(), |placement| placement.used)
     }
 
     fn va_list(&self) -> VaList {
@@ -62,14 +60,7 @@ fn carrier(ty: Type, attributes: &AttributeSet) -> Option<Carrier> {
     match ty.kind() {
         TypeKind::Int(8 | 16) if !attributes.has(Attribute::ZEROEXT | Attribute::SIGNEXT) => Some(Carrier::whole(ty)),
         TypeKind::Int(..=32) => Some(Carrier::whole(Type::I32)),
-        TypeKind::Int(bits) => {
-            let count = bits.div_ceil(64);
-            (64 * count <= Type::MAX_INT_BITS).then(|| Carrier {
-                container: Type::int(64 * count),
-                piece: Type::I64,
-                count,
-            })
-        }
+        TypeKind::Int(bits) => in_words(bits),
         TypeKind::Float(FloatFormat::X87 | FloatFormat::PpcDoubleDouble) => None,
         TypeKind::Float(FloatFormat::BFloat) => Some(Carrier { container: ty, piece: Type::HALF, count: 1 }),
         TypeKind::Float(_) | TypeKind::Pointer { .. } => Some(Carrier::whole(ty)),
@@ -132,7 +123,7 @@ pub fn place(module: &Module, signature: &Signature) -> Result<Placement, String
 
 /// `None` if the registers run out.
 fn results(module: &Module, result: Param) -> Result<Option<SmallVec<[Piece; 2]>>, String> {
-    let (mut placer, mut pieces) = (Placer::default(), SmallVec::new());
+    let (mut placer, mut pieces) = (Placer::new(&REGISTERS), SmallVec::new());
     for (_, carrier) in carriers(module, result)? {
         for _ in 0..carrier.count {
             let Some(reg) = placer.register(Bank::of(carrier.piece)) else { return Ok(None) };
@@ -143,103 +134,59 @@ fn results(module: &Module, result: Param) -> Result<Option<SmallVec<[Piece; 2]>
 }
 
 fn arguments(module: &Module, params: &[Param]) -> Result<Placement, String> {
-    let mut placer = Placer::default();
+    let mut placer = Placer::new(&REGISTERS);
     for &param in params {
-        placer.param(module, param)?;
-        if placer.stack > MAX_STACK_BYTES {
+        place_param(&mut placer, module, param)?;
+        if placer.stack_bytes > MAX_STACK_BYTES {
             return Err("passing more than 1 GiB of arguments is not supported".into());
         }
     }
-    placer.placement.used.stack_bytes = placer.stack.next_multiple_of(8) as u32;
-    Ok(placer.placement)
+    Ok(placer.finish())
 }
 
-#[derive(Default)]
-struct Placer {
-    placement: Placement,
-    stack: u64,
+fn place_param(placer: &mut Placer, module: &Module, param: Param) -> Result<(), String> {
+    let attributes = module.attributes(param.attrs);
+    if attributes.has(Attribute::NEST) {
+        placer.push(param.ty, Location::Reg(STATIC_CHAIN));
+    } else if attributes.has(Attribute::SRET) {
+        placer.push(param.ty, Location::Reg(INDIRECT_RESULT));
+    } else if attributes.has(Attribute::BYVAL) {
+        let layout = attributes.pointee.and_then(|ty| module.layout(ty)).ok_or("`byval` needs a sized type")?;
+        placer.copy(param.ty, layout.size, attributes.align_stack.or(attributes.align).unwrap_or(layout.align));
+    } else {
+        let carriers = carriers(module, param)?;
+        match block_member(module, param.ty, &carriers) {
+            Some((leaf, carrier)) => {
+                let align = attributes.align_stack.or(module.layout(leaf).map(|layout| layout.align));
+                place_block(placer, Bank::of(carrier.piece), &carriers, align.unwrap_or_default());
+            }
+            None => carriers.iter().for_each(|&(_, carrier)| place_scalar(placer, carrier)),
+        }
+    }
+    Ok(())
 }
 
-impl Placer {
-    fn used(&mut self, bank: Bank) -> &mut u32 {
-        match bank {
-            Bank::General => &mut self.placement.used.general,
-            Bank::Vector => &mut self.placement.used.vector,
-        }
+fn place_scalar(placer: &mut Placer, Carrier { piece, count, .. }: Carrier) {
+    let size = u64::from(piece.bits() / 8).max(8);
+    // A value of several words starts in an even register, or aligned to 16.
+    let paired = count > 1 && piece == Type::I64;
+    if paired {
+        placer.placement.used.general = placer.placement.used.general.next_multiple_of(2);
     }
-
-    fn register(&mut self, bank: Bank) -> Option<Reg> {
-        let used = self.used(bank);
-        (*used < IN_REGISTERS).then(|| Reg::new(bank, std::mem::replace(used, *used + 1)))
+    for index in 0..count {
+        placer.piece(piece, size, Align::covering(if paired && index == 0 { 16 } else { size }));
     }
+}
 
-    fn reserve(&mut self, size: u64, align: u64) -> u32 {
-        let offset = self.stack.next_multiple_of(align);
-        self.stack = offset.saturating_add(size);
-        offset as u32
+/// Places an array wholly in registers, or else packed on the stack, which closes its bank to later arguments.
+fn place_block(placer: &mut Placer, bank: Bank, members: &[(Type, Carrier)], align: Align) {
+    let pieces = members.iter().flat_map(|(_, carrier)| (0..carrier.count).map(|_| carrier.piece));
+    if pieces.clone().count() > placer.registers_left(bank) {
+        while placer.register(bank).is_some() {}
     }
-
-    fn push(&mut self, ty: Type, location: Location) {
-        self.placement.arguments.push(Piece { ty, location });
-    }
-
-    /// Puts a piece in the next register, or else on the stack.
-    fn piece(&mut self, ty: Type, size: u64, align: u64) {
-        let location = self.register(Bank::of(ty)).map(Location::Reg);
-        let location = location.unwrap_or_else(|| Location::Stack(self.reserve(size, align)));
-        self.push(ty, location);
-    }
-
-    fn param(&mut self, module: &Module, param: Param) -> Result<(), String> {
-        let attributes = module.attributes(param.attrs);
-        if attributes.has(Attribute::NEST) {
-            self.push(param.ty, Location::Reg(STATIC_CHAIN));
-        } else if attributes.has(Attribute::SRET) {
-            self.push(param.ty, Location::Reg(INDIRECT_RESULT));
-        } else if attributes.has(Attribute::BYVAL) {
-            let layout = attributes.pointee.and_then(|ty| module.layout(ty)).ok_or("`byval` needs a sized type")?;
-            let align = attributes.align_stack.or(attributes.align).unwrap_or(layout.align);
-            if align.bytes() > 16 {
-                self.placement.stack_align = self.placement.stack_align.max(align);
-            }
-            let offset = self.reserve(layout.size.max(8), align.bytes().max(8));
-            self.push(param.ty, Location::Copied { offset, size: layout.size as u32 });
-        } else {
-            let carriers = carriers(module, param)?;
-            match block_member(module, param.ty, &carriers) {
-                Some((leaf, carrier)) => {
-                    let align = attributes.align_stack.or(module.layout(leaf).map(|layout| layout.align));
-                    self.block(carrier.piece, &carriers, align.unwrap_or_default());
-                }
-                None => carriers.iter().for_each(|&(_, carrier)| self.scalar(carrier)),
-            }
-        }
-        Ok(())
-    }
-
-    fn scalar(&mut self, Carrier { piece, count, .. }: Carrier) {
-        let size = u64::from(piece.bits() / 8).max(8);
-        // A value of several words starts in an even register, or aligned to 16.
-        let paired = count > 1 && piece == Type::I64;
-        if paired {
-            self.placement.used.general = self.placement.used.general.next_multiple_of(2);
-        }
-        for index in 0..count {
-            self.piece(piece, size, if paired && index == 0 { 16 } else { size });
-        }
-    }
-
-    /// Places an array wholly in registers, or else packed on the stack, which closes its bank to later arguments.
-    fn block(&mut self, piece: Type, members: &[(Type, Carrier)], align: Align) {
-        let pieces = members.iter().flat_map(|(_, carrier)| (0..carrier.count).map(|_| carrier.piece));
-        let used = self.used(Bank::of(piece));
-        if pieces.clone().count() > (IN_REGISTERS - *used) as usize {
-            *used = IN_REGISTERS;
-        }
-        let mut align = align.bytes().clamp(8, 16);
-        for piece in pieces {
-            self.piece(piece, (piece.bits() / 8).into(), std::mem::replace(&mut align, 1));
-        }
+    let mut align = Align::covering(align.bytes().clamp(8, 16));
+    for piece in pieces {
+        placer.piece(piece, (piece.bits() / 8).into(), std::mem::replace(&mut align, Align::ONE));
     }
 }
 

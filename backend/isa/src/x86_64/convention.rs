@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::registers::{R10, R11, RAX, RCX, RDX, ROLES};
 use super::table::Table;
+use crate::convention::{Placer, in_words, named};
 use crate::{Bank, Location, Piece, Placement, Reg};
 
 /// So that offsets in the frame fit a displacement.
@@ -22,8 +23,7 @@ impl Passing for Table {
     }
 
     fn used_by(&self, module: &Module, signature: &Signature) -> Used {
-        let named = signature.fixed.map_or(signature.params.len(), |fixed| fixed as usize);
-        place_arguments(module, &signature.params[..named]).map(|placement| placement.used).unwrap_or_default()
+        place_arguments(module, named(signature)).map(|placement| placement.used).unwrap_or_default()
     }
 
     fn va_list(&self) -> VaList {
@@ -71,14 +71,7 @@ fn scalar_carrier(ty: Type, attributes: &AttributeSet) -> Option<Carrier> {
         ..=32 if extended => Some(Carrier::whole(Type::I32)),
         1 => Some(Carrier::whole(ty)),
         bits @ ..=64 => Some(Carrier::whole(Type::int(bits.next_power_of_two().max(8)))),
-        bits => {
-            let count = bits.div_ceil(64);
-            (64 * count <= Type::MAX_INT_BITS).then(|| Carrier {
-                container: Type::int(64 * count),
-                piece: Type::I64,
-                count,
-            })
-        }
+        bits => in_words(bits),
     }
 }
 
@@ -125,77 +118,44 @@ fn place_results(module: &Module, signature: &Signature) -> Result<Option<SmallV
     Ok(fits.then_some(pieces))
 }
 
-#[derive(Default)]
-struct Arguments {
-    placement: Placement,
-    stack_bytes: u64,
-}
-
-impl Arguments {
-    fn reserve(&mut self, size: u64, align: Align) -> u32 {
-        let offset = self.stack_bytes.next_multiple_of(align.bytes().max(8));
-        self.stack_bytes = offset + size.max(1).next_multiple_of(8);
-        if align.bytes() > 16 {
-            self.placement.stack_align = self.placement.stack_align.max(align);
-        }
-        offset as u32
-    }
-
-    fn push(&mut self, ty: Type, location: Location) {
-        self.placement.arguments.push(Piece { ty, location });
-    }
-
-    fn push_in_order(&mut self, ty: Type) {
-        let used = &mut self.placement.used;
-        let (registers, next) = match Bank::of(ty) {
-            Bank::General => (ROLES.general_arguments, &mut used.general),
-            Bank::Vector => (ROLES.vector_arguments, &mut used.vector),
-        };
-        let location = match registers.get(*next as usize).filter(|_| ty != Type::FP80) {
-            Some(&reg) => {
-                *next += 1;
-                Location::Reg(reg)
-            }
-            None => {
-                let size = if ty.bits() > 64 { 16 } else { 8 };
-                Location::Stack(self.reserve(size, Align::covering(size)))
-            }
-        };
-        self.push(ty, location);
+fn place_piece(placer: &mut Placer, ty: Type) {
+    let size = if ty.bits() > 64 { 16 } else { 8 };
+    if ty == Type::FP80 {
+        let offset = placer.reserve(size, Align::covering(size));
+        placer.push(ty, Location::Stack(offset));
+    } else {
+        placer.piece(ty, size, Align::covering(size));
     }
 }
 
 fn place_arguments(module: &Module, params: &[Param]) -> Result<Placement, String> {
-    let mut arguments = Arguments::default();
+    let mut placer = Placer::new(&ROLES);
     for &param in params {
         let attributes = module.attributes(param.attrs);
         if attributes.has(Attribute::SRET) {
-            arguments.placement.returned_argument = Some(arguments.placement.arguments.len() as u32);
+            placer.placement.returned_argument = Some(placer.placement.arguments.len() as u32);
         }
         if attributes.has(Attribute::BYVAL) {
             let layout = attributes.pointee.and_then(|ty| module.layout(ty));
             let layout = layout.filter(|layout| layout.size <= MAX_STACK_BYTES).ok_or("a `byval` type is too large")?;
-            let offset = arguments.reserve(layout.size, attributes.align.unwrap_or(layout.align));
-            arguments.push(param.ty, Location::Copied { offset, size: layout.size as u32 });
+            placer.copy(param.ty, layout.size, attributes.align.unwrap_or(layout.align));
         } else if attributes.has(Attribute::NEST) && param.ty == Type::PTR {
-            arguments.push(param.ty, Location::Reg(R10));
+            placer.push(param.ty, Location::Reg(R10));
         } else if attributes.has(Attribute::NEST) {
             return Err("a `nest` parameter must be a pointer".into());
-        } else if param.ty == Type::I128 && arguments.placement.used.general + 2 > ROLES.general_arguments.len() as u32
-        {
+        } else if param.ty == Type::I128 && placer.registers_left(Bank::General) < 2 {
             // Only a lone `i128` is kept in one place. A later argument may take the register that it leaves.
-            let offset = arguments.reserve(16, Align::covering(16));
-            arguments.push(Type::I64, Location::Stack(offset));
-            arguments.push(Type::I64, Location::Stack(offset + 8));
+            let offset = placer.reserve(16, Align::covering(16));
+            placer.push(Type::I64, Location::Stack(offset));
+            placer.push(Type::I64, Location::Stack(offset + 8));
         } else {
-            for_each_piece(module, param, |ty, _| arguments.push_in_order(ty))?;
+            for_each_piece(module, param, |ty, _| place_piece(&mut placer, ty))?;
         }
-        if arguments.stack_bytes > MAX_STACK_BYTES {
+        if placer.stack_bytes > MAX_STACK_BYTES {
             return Err("the arguments are too large to pass".into());
         }
     }
-    arguments.placement.used.stack_bytes = arguments.stack_bytes as u32;
-    Ok(arguments.placement)
+    Ok(placer.finish())
 }
 
 /// Refuses a signature whose vectors would travel in `ymm`, `zmm` or mask registers. That depends on the
