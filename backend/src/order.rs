@@ -21,6 +21,16 @@ pub(crate) struct Estimate {
     pub loop_depth: u8,
     /// For each successor, its share of the block's runs.
     pub shares: SmallVec<[f32; 2]>,
+    /// Set in a loop that seldom calls, if some block before it runs much less often than this one.
+    pub preheader: Option<Preheader>,
+}
+
+/// The last block that every path into a loop passes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Preheader {
+    pub block: Block,
+    /// In instructions.
+    pub loop_size: u32,
 }
 
 pub(crate) struct Order {
@@ -36,12 +46,36 @@ impl Order {
     pub fn new(module: &Module, function: &Function, careful: bool) -> Self {
         let cfg = Cfg::new(function);
         let mut order = Self { blocks: Vec::new(), estimates: SecondaryMap::with_capacity(function.blocks.len()), cfg };
-        let loops = (careful && function.blocks.len() > 1)
-            .then(|| Loops::new(function, &order.cfg, &Dominators::new(function, &order.cfg)));
+        let dominators = (careful && function.blocks.len() > 1).then(|| Dominators::new(function, &order.cfg));
+        let loops = dominators.as_ref().map(|dominators| Loops::new(function, &order.cfg, dominators));
         loops.iter().for_each(|loops| order.estimate(module, function, loops));
         order.arrange(function, loops.as_ref());
-        loops.iter().for_each(|loops| order.count_runs(function, loops));
+        if let Some((loops, dominators)) = loops.zip(dominators) {
+            order.count_runs(function, &loops);
+            order.find_preheaders(function, &loops, &dominators);
+        }
         order
+    }
+
+    fn find_preheaders(&mut self, function: &Function, loops: &Loops, dominators: &Dominators) {
+        // By header. An inner loop counts towards those around it.
+        let mut contents = SecondaryMap::<Block, (u32, bool)>::new();
+        let looping = || self.blocks.iter().filter_map(|&block| Some((block, loops.header(loops.innermost(block)?))));
+        for (block, header) in looping().filter(|&(block, _)| !self.estimates[block].cold) {
+            let insts = &function.blocks[block].insts;
+            contents[header].0 += insts.len() as u32;
+            contents[header].1 |= insts.iter().any(|&inst| matches!(function[inst].op, Op::Call | Op::Invoke));
+        }
+        for (inner, outer) in loops.iter().filter_map(|inner| Some((inner, loops.parent(inner)?))) {
+            let ((size, calls), around) = (contents[loops.header(inner)], &mut contents[loops.header(outer)]);
+            *around = (around.0 + size, around.1 || calls);
+        }
+        for (block, header) in looping() {
+            let ((loop_size, calls), own) = (contents[header], &self.estimates[block]);
+            let pays = |&before: &Block| !calls && !own.cold && own.frequency > 2.0 * self.estimates[before].frequency;
+            let before = dominators.immediate(header).filter(pays);
+            self.estimates[block].preheader = before.map(|block| Preheader { block, loop_size });
+        }
     }
 
     fn is_forward(&self, from: Block, to: Block) -> bool {
@@ -73,7 +107,8 @@ impl Order {
                 }
             }
             let loop_depth = loops.depth(block).min(u8::MAX.into()) as u8;
-            self.estimates[block] = Estimate { frequency: 0.0, cold: !warm[block], loop_depth, shares };
+            self.estimates[block] =
+                Estimate { frequency: 0.0, cold: !warm[block], loop_depth, shares, preheader: None };
         }
     }
 

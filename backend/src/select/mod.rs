@@ -8,6 +8,7 @@ mod asm;
 mod calls;
 mod control;
 mod graph;
+mod hoist;
 mod intrinsics;
 mod rules;
 mod subject;
@@ -19,7 +20,7 @@ use rustc_hash::FxHashMap;
 use crate::Options;
 use crate::frame::row_bytes;
 use crate::mir::{Kind, Label, Mir, Role, SlotKind, Width, indices};
-use crate::order::Order;
+use crate::order::{Order, Preheader};
 use crate::prepare::Prepared;
 use crate::target::{self, Sequences};
 use accesses::Shortcuts;
@@ -46,6 +47,9 @@ struct Selector<'s> {
     pieces: FxHashMap<(Value, u32), Reg>,
     /// Where the `invoke` about to be selected leaves the exception and its selector.
     exception: Option<[Reg; 2]>,
+    /// Where the current block's constants may be made instead.
+    preheader: Option<Preheader>,
+    hoisted: Vec<hoist::Hoisted>,
 }
 
 pub(crate) fn select(
@@ -72,15 +76,19 @@ pub(crate) fn select(
         shared_slots: Vec::new(),
         pieces: FxHashMap::default(),
         exception: None,
+        preheader: None,
+        hoisted: Vec::new(),
     };
     for label in (0..selector.graph.sites.len() as u32).rev().map(Label) {
         let start = selector.mir.insts.len() as u32;
         match selector.graph.sites[label.index()] {
             Site::Block(block) => {
                 selector.values.enter(block, order.estimates[block].loop_depth);
+                selector.preheader = order.estimates[block].preheader.filter(|_| !prepared.demoted);
                 selector.block(block, label)?;
             }
             Site::Edge { from, to } => {
+                selector.preheader = None;
                 selector.origin = function[function.terminator(from).expect("an edge leaves a terminator")].origin;
                 selector.in_order(|selector| selector.jump(label, from, to))?;
             }
@@ -109,6 +117,9 @@ impl Selector<'_> {
                 self.in_order(|selector| selector.inst(inst, block, label))?;
                 if function[inst].op == Op::Piece {
                     piece_source = Some(function.args(inst)[0]);
+                }
+                if !self.hoisted.is_empty() && function[inst].op.is_terminator() {
+                    self.make_hoisted(block)?;
                 }
             }
         }

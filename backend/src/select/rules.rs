@@ -235,6 +235,12 @@ impl<'s> Selector<'s> {
                 let is_exclusive = current.found.covered().all(|covered| self.values.can_absorb(covered));
                 self.class_operand(class, value, is_exclusive, current.depth)?
             }
+            _ if self.preheader.is_some()
+                && self.values.is_rematerialised(value)
+                && let Some(reg) = self.hoisted(value) =>
+            {
+                Operand::Reg(reg)
+            }
             _ => Operand::Reg(self.register(value)?),
         };
         Ok(*current.operands[usize::from(variable)].insert(operand))
@@ -262,7 +268,13 @@ impl<'s> Selector<'s> {
         let was_exclusive = self.values.exclusive;
         self.values.exclusive &= is_exclusive;
         let mut root = self.values.root(value);
-        if depth >= MAX_CLASS_DEPTH || !self.values.is_worth_repeating(value) || self.values.replaces_its_base(value) {
+        // An access with an index cannot be one of a pair.
+        let may_pair = || self.values.is_indexed_and_needed(value) && !self.sequences.pairings().is_empty();
+        if depth >= MAX_CLASS_DEPTH
+            || !self.values.is_worth_repeating(value)
+            || self.values.replaces_its_base(value)
+            || may_pair()
+        {
             // No member has a parameter at its root, so this leaves those that match any value.
             root.op = Op::Param;
         }

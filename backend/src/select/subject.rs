@@ -190,6 +190,14 @@ impl<'v> Values<'v> {
         self.is_needed(value) && self.function[value].op == Op::PtrAdd && is_spent(self.function.args(value)[0])
     }
 
+    /// Whether it adds an index to a pointer, and something needs the sum anyway.
+    #[inline]
+    pub fn is_indexed_and_needed(&self, value: Value) -> bool {
+        self.is_needed(value)
+            && self.function[value].op == Op::PtrAdd
+            && self.op(self.function.args(value)[1]) != Op::Const
+    }
+
     /// Whether to compute a value again as part of its user. Inside a loop that it was outside of, that pays only
     /// if it costs no instruction and holds no more registers.
     #[inline]

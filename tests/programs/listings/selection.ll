@@ -45,3 +45,20 @@ define i32 @at_zero() null_pointer_is_valid {
   %loaded = load i32, ptr null
   ret i32 %loaded
 }
+
+; The factor is made before the loop.
+define i64 @hash_each(ptr %next, ptr %end) {
+entry:
+  br label %loop
+loop:
+  %at = phi ptr [ %next, %entry ], [ %after, %loop ]
+  %hash = phi i64 [ 0, %entry ], [ %mixed, %loop ]
+  %word = load i64, ptr %at
+  %sum = add i64 %hash, %word
+  %mixed = mul i64 %sum, 81985529216486895
+  %after = getelementptr i8, ptr %at, i64 8
+  %done = icmp eq ptr %after, %end
+  br i1 %done, label %exit, label %loop
+exit:
+  ret i64 %mixed
+}
