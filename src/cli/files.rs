@@ -1,6 +1,7 @@
 //! Inputs and outputs, where `-` is the standard stream.
 
 use std::borrow::Cow;
+use std::ffi::c_int;
 use std::fmt::Display;
 use std::fs::{self, File, Permissions};
 use std::io::{self, Read, Write};
@@ -76,4 +77,11 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     file.as_file_mut().write_all(bytes)?;
     file.persist(path)?;
     Ok(())
+}
+
+/// A write past the limit on a file's size then fails, and does not kill the process and strand a temporary file.
+pub fn survive_file_size_limit() {
+    extern "C" fn carry_on(_: c_int) {}
+    // SAFETY: the handler does nothing. Unlike `SIG_IGN`, it is not handed down to the programs that this one starts.
+    unsafe { libc::signal(libc::SIGXFSZ, carry_on as *const () as libc::sighandler_t) };
 }

@@ -1,9 +1,9 @@
 //! The command line: one file for each subcommand, and what they share.
 
+mod allocator;
 mod cc;
 mod compile;
 mod completions;
-mod exhaustion;
 mod failure;
 mod files;
 mod opt;
@@ -18,7 +18,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-pub use exhaustion::Allocator;
+pub use allocator::Allocator;
 use failure::Failure;
 
 /// A compiler back end for LLVM IR whose rewrite and lowering rules are proved.
@@ -61,7 +61,7 @@ enum Status {
 }
 
 pub fn main() -> ExitCode {
-    exhaustion::survive_file_size_limit();
+    files::survive_file_size_limit();
     let outcome: Result<Status, Failure> = match Command::parse_from(cc::command_line()) {
         Command::Compile(arguments) => compile::run(&arguments),
         Command::Opt(arguments) => opt::run(&arguments),

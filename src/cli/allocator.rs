@@ -1,4 +1,4 @@
-//! Running out of memory, or into `ulimit -f`, ends a command as any other refusal does.
+//! The command's allocator. Running out of memory ends a command as any other refusal does.
 
 use std::alloc::{GlobalAlloc, Layout};
 use std::ffi::c_int;
@@ -15,6 +15,17 @@ fn granted(memory: *mut u8) -> *mut u8 {
     if memory.is_null() { out_of_memory() } else { memory }
 }
 
+/// mimalloc starts a new page for each size of block, and the kernel must clear it. Fewer sizes need fewer pages.
+#[inline(always)]
+fn rounded_size(size: usize) -> usize {
+    if (1 << 10..1 << 19).contains(&size) { size.next_power_of_two() } else { size }
+}
+
+#[inline(always)]
+fn rounded(layout: Layout) -> Layout {
+    Layout::from_size_align(rounded_size(layout.size()), layout.align()).unwrap_or(layout)
+}
+
 #[cold]
 fn out_of_memory() -> ! {
     const MESSAGE: &[u8] = b"error: out of memory\n";
@@ -25,33 +36,27 @@ fn out_of_memory() -> ! {
     }
 }
 
-// SAFETY: each method hands its arguments to mimalloc's, which has the same contract, and returns what that does.
+// SAFETY: each method hands its arguments to mimalloc's, which has the same contract, and returns what that does. A
+// block's size is rounded up in the same way each time.
 #[expect(unsafe_op_in_unsafe_fn)]
 unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        granted(MiMalloc.alloc(layout))
+        granted(MiMalloc.alloc(rounded(layout)))
     }
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        granted(MiMalloc.alloc_zeroed(layout))
+        granted(MiMalloc.alloc_zeroed(rounded(layout)))
     }
 
     #[inline]
     unsafe fn realloc(&self, memory: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        granted(MiMalloc.realloc(memory, layout, size))
+        granted(MiMalloc.realloc(memory, rounded(layout), rounded_size(size)))
     }
 
     #[inline]
     unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
-        MiMalloc.dealloc(memory, layout);
+        MiMalloc.dealloc(memory, rounded(layout));
     }
-}
-
-/// A write past the limit on a file's size then fails, and does not kill the process and strand a temporary file.
-pub fn survive_file_size_limit() {
-    extern "C" fn carry_on(_: c_int) {}
-    // SAFETY: the handler does nothing. Unlike `SIG_IGN`, it is not handed down to the programs that this one starts.
-    unsafe { libc::signal(libc::SIGXFSZ, carry_on as *const () as libc::sighandler_t) };
 }
