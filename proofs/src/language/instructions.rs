@@ -109,6 +109,9 @@ impl<'c> Assembler<'_, 'c> {
             self.sequence.result = None;
             return Ok(());
         }
+        if ty.bits() > Bank::of(ty).bits() {
+            return fault(span, format!("no register holds `{ty}`"));
+        }
         let contract = if let Kind::Operand(class) = kind { Some(&class.contract) } else { None };
         let (fits, needed) = match (contract, &self.sequence.result) {
             (Some(Contract::Address { .. }), Some(Argument::Address(_)))

@@ -113,8 +113,8 @@ fn result_type(op: Op, principal: Option<Type>) -> Option<Type> {
 
 fn half(ty: Type) -> Type {
     match ty.lanes() {
-        Some(lanes) => Type::vector(lanes / 2, ty.element()),
-        None => Type::int((ty.bits() / 2).max(1)),
+        Some(lanes @ 2..) => Type::vector(lanes / 2, ty.element()),
+        _ => Type::int((ty.bits() / 2).max(1)),
     }
 }
 
@@ -123,9 +123,10 @@ fn exists(op: Op, ty: Type, from: Type) -> bool {
     let has_integers = ty.is_vector() && ty.element().is_int();
     match op {
         Op::ExtractElement => from.is_vector() && from.element() == ty,
-        Op::InsertElement | Op::Splat | Op::Join => ty.is_vector(),
+        Op::InsertElement | Op::Splat => ty.is_vector(),
+        Op::Join => ty.is_vector() && from.is_vector(),
         Op::Resize => ty.is_vector() && from.element() == ty.element(),
-        Op::Upper => from.is_vector() && half(from) == ty,
+        Op::Upper => ty.is_vector() && half(from) == ty,
         Op::Permute | Op::ShlAll | Op::LShrAll | Op::AShrAll => has_integers,
         _ if !ty.is_vector() && !from.is_vector() => exists_on_scalars(op, ty, from),
         Op::Bitcast => from.can_bitcast_to(ty),
