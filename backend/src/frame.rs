@@ -20,14 +20,18 @@ pub(crate) struct FrameLayout {
     bases: Bases,
 }
 
+/// The alignment that a function is asked to give its stack, whatever its caller left.
+pub(crate) fn forced_align(attributes: &AttributeSet) -> Option<Align> {
+    attributes.align_stack.or_else(|| attributes.string("stackrealign").map(|_| STACK_ALIGN))
+}
+
 /// What can be told of a frame before allocation: all but its size and the registers to save.
 pub(crate) fn plan(mir: &Mir, prepared: &Prepared, attributes: &AttributeSet, hardening: Hardening) -> Frame {
     let (calls, allocates) = mir.insts.iter().fold((false, false), |(calls, allocates), inst| {
         (calls | inst.kind.is_call(), allocates | matches!(inst.kind, Kind::Allocate | Kind::RestoreStack))
     });
     let calls = calls || mir.assembly.iter().any(|site| site.calls);
-    let forced = attributes.align_stack.or_else(|| attributes.string("stackrealign").map(|_| STACK_ALIGN));
-    let realign = forced
+    let realign = forced_align(attributes)
         .max(Some(prepared.outgoing_align).filter(|&align| align > STACK_ALIGN))
         .map(|align| align.max(STACK_ALIGN));
     let moves_stack = realign.is_some() || allocates;

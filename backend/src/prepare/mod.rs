@@ -64,7 +64,9 @@ pub(crate) fn prepare(module: &Module, function: &mut Function, options: &Option
         }
     }
 
-    let sibling_calls = options.optimise && !returns_twice && attributes.string("disable-tail-calls") != Some("true");
+    // A jump would undo a realignment.
+    let needs_frame = returns_twice || crate::frame::forced_align(attributes).is_some();
+    let sibling_calls = options.optimise && !needs_frame && attributes.string("disable-tail-calls") != Some("true");
     tail_calls::choose(module, function, &prepared, sibling_calls)?;
     stack_arguments::make_explicit(module, function, &mut prepared)?;
     // A second return finds spill slots reused. And a block has one address, so edges from several `indirectbr`s
