@@ -6,7 +6,7 @@ use std::ops::Range;
 use downright::{Options, Target};
 use downright_ir::{Address, Clause, Constant, GlobalId, LandingPad, Module};
 use downright_verify::Flaw;
-use downright_verify::elf::{Fixed, FunctionCode, Handling, Image, ReturnAddress};
+use downright_verify::elf::{Fixed, FunctionCode, Handling, Image};
 use object::{Object, ObjectSection, ObjectSymbol};
 
 use crate::user::section;
@@ -211,7 +211,7 @@ fn tables_are_read_as_an_unwinder_reads_them() {
         let code = image.function(id).unwrap();
         let [call, invoke] = call_ends(&code)[..] else { panic!("{:?}", code.relocations) };
         let row = code.unwind_row(call).unwrap().unwrap();
-        assert_eq!((row.cfa.1, row.return_address, row.signed), (16, ReturnAddress::At(-8), false));
+        assert_eq!((row.cfa.1, row.return_address, row.signed), (16, Some(-8), false));
         assert_eq!(image.function(named(&module, "resolver")).unwrap().unwind_row(1), Ok(None));
 
         assert_eq!(code.handling(call), Ok(Handling::PassesThrough));

@@ -23,7 +23,7 @@ use std::sync::atomic::AtomicBool;
 
 use downright_ir::{Block, GlobalId, GlobalKind, Linkage, Module};
 use downright_isa::Target;
-use object::elf::{SHF_ALLOC, SHF_TLS, SHF_WRITE};
+use object::elf::{SHF_EXECINSTR, SHF_TLS, SHF_WRITE};
 use rustc_hash::FxHashSet;
 
 pub use self::assembled::{Assembled, BlockAddresses};
@@ -34,7 +34,7 @@ use self::file::{File, Home};
 use self::frames::Frames;
 pub use self::linking::Executed;
 use self::relocations::DataKind;
-pub use self::rows::{ReturnAddress, UnwindRow};
+pub use self::rows::UnwindRow;
 use self::symbols::{Addresses, Names};
 use crate::Flaw;
 
@@ -143,7 +143,8 @@ impl<'b> Image<'b> {
                 (section, is_inside.then(|| symbol.value + offset)?)
             }
         };
-        let is_fixed = section.is_ordinary() && section.has(SHF_ALLOC) && !section.has(SHF_WRITE | SHF_TLS);
+        // A linker may rewrite instructions beyond the fields of their relocations.
+        let is_fixed = section.is_ordinary() && !section.has(SHF_WRITE | SHF_TLS | SHF_EXECINSTR);
         let field = section.slice(start, bytes.into()).filter(|_| is_fixed && bytes <= 16)?;
         if self.file.relocations_over(section, start, bytes.into()).is_empty() {
             return Some(Fixed::Bits(value::little_endian(field)));

@@ -15,16 +15,10 @@ pub struct UnwindRow {
     pub cfa: (Reg, i64),
     /// Offsets from that address, the return address aside. Other registers are unchanged.
     pub saved: SmallVec<[(Reg, i64); 12]>,
-    pub return_address: ReturnAddress,
+    /// Its offset from that address, unless it is in the link register.
+    pub return_address: Option<i64>,
     /// Whether the return address is signed.
     pub signed: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ReturnAddress {
-    /// At this offset from the canonical frame address.
-    At(i64),
-    In(Reg),
 }
 
 #[derive(Clone, Default)]
@@ -118,14 +112,13 @@ impl Rows {
         let (base, offset) = state.cfa?;
         // The caller's stack pointer must be the canonical frame address.
         state.offset_of(stack_pointer).is_none().then_some(())?;
+        let return_address = state.offset_of(column);
+        (return_address.is_some() || reg(column).is_some()).then_some(())?;
         let saved = state.saved.iter().filter(|(register, _)| *register != column);
         Some(UnwindRow {
             cfa: (reg(base)?, offset),
             saved: saved.map(|&(register, offset)| Some((reg(register)?, offset))).collect::<Option<_>>()?,
-            return_address: state
-                .offset_of(column)
-                .map(ReturnAddress::At)
-                .or_else(|| reg(column).map(ReturnAddress::In))?,
+            return_address,
             signed: state.signed,
         })
     }

@@ -185,6 +185,9 @@ impl Run<'_> {
         if !self.state.x87.is_empty() {
             return fail("the x87 stack is not empty where paths meet");
         }
+        if goes_back && induction.points[index].attempts > MAX_ATTEMPTS {
+            return fail("no invariant was found for a loop");
+        }
         let (arrival, run) = (self.arrival(&induction.liveness, cut)?, induction.points[from].run);
         let point = &mut induction.points[index];
         match point.invariant.clone() {
@@ -192,9 +195,6 @@ impl Run<'_> {
             Some(invariant) if invariant.covers(self, &arrival) => {}
             invariant => {
                 point.attempts += u32::from(induction.stale.insert(index));
-                if point.attempts > MAX_ATTEMPTS {
-                    return fail("no invariant was found for a loop");
-                }
                 match invariant {
                     Some(invariant) => point.turns.push((invariant, arrival)),
                     None => point.seed = Some(arrival),
@@ -204,10 +204,15 @@ impl Run<'_> {
         Ok(true)
     }
 
-    /// The state, less what cannot matter any more.
+    /// Takes the state, less what cannot matter any more. Nothing may fail after that, since a failure is excused by
+    /// running the source on.
     fn arrival(&mut self, liveness: &Liveness, cut: Cut) -> Step<Arrival> {
         let (block, roles) = (self.state.block, self.isa.registers());
-        let stack = self.stack_at_cut()?;
+        let mut values = Vec::with_capacity(liveness.values(block).len());
+        for &value in liveness.values(block) {
+            values.extend_from_slice(&self.operand(value)?);
+        }
+        values.extend(self.stack_at_cut()?);
         let mut lasting = std::mem::take(&mut self.state.lasting);
         for (reg, bits) in lasting.registers.clone().iter() {
             let is_kept = |&(own, kept)| own == reg && self.terms.pieces(bits)[0] == kept;
@@ -221,11 +226,6 @@ impl Run<'_> {
         if !self.hints.is_optimised {
             lasting.known.retain(|_| false);
         }
-        let mut values = Vec::with_capacity(liveness.values(block).len());
-        for &value in liveness.values(block) {
-            values.extend_from_slice(&self.operand(value)?);
-        }
-        values.extend(stack);
         let facts = if self.hints.is_optimised { self.premises(crate::terms::Id::TRUE.into()) } else { Vec::new() };
         Ok(Arrival { lasting, values, facts })
     }

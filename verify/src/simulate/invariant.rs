@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::Run;
 use super::cells::{Cells, Spot};
 use super::source::Poison;
-use super::state::{Lasting, Object, Scalar};
+use super::state::{Lasting, Object, Registers, Scalar};
 use crate::terms::{Effort, Id, Node, Terms};
 
 /// The most operations in a term of an invariant that is newer than its variables.
@@ -73,12 +73,12 @@ impl Invariant {
             && own.frame_use >= other.frame_use
             && own.may_return_again >= other.may_return_again
             // The machine comes first, so that its terms are the values of the variables.
-            && own.registers.iter().all(|(reg, own)| other.registers[reg].is_some_and(|other| check.bits(own, other.into())))
+            && check.registers(&own.registers, &other.registers)
             && check.cells(&own.slots, &other.slots)
             && self.state.values.iter().zip(&arrival.values).all(|(&own, &other)| check.scalar(own, other))
             && check.known(&own.known, &other.known)
             && check.promoted(&own.promoted, &other.promoted)
- && check.finish()
+            && check.finish()
     }
 }
 
@@ -164,6 +164,10 @@ impl Check<'_, '_> {
             && (own.object == other.object || own.object == Object::Escaped && self.has_escaped(other.object))
     }
 
+    fn registers(&mut self, own: &Registers, other: &Registers) -> bool {
+        own.iter().all(|(reg, own)| other[reg].is_some_and(|other| self.bits(own, other.into())))
+    }
+
     fn cells(&mut self, own: &Cells, other: &Cells) -> bool {
         own.is_same(other) && own.all().iter().all(|cell| cell.value.bits < self.invariant.variables.start)
             || own.all().iter().all(|cell| {
@@ -177,8 +181,8 @@ impl Check<'_, '_> {
                 (found.spot, found.object) == (cell.spot, cell.object)
                     && cell.spot.base < self.invariant.variables.start
                     && self.has_marks_of(cell.value, found.value)
- // The machine's memory has these very bits, poison or not.
- && self.bits(cell.value.bits, found.value.bits.into())
+                    // The machine's memory has these very bits, poison or not.
+                    && self.bits(cell.value.bits, found.value.bits.into())
             }
             _ => false,
         })

@@ -3,7 +3,7 @@
 //! A load must repeat a read of the source, from memory that is still as the source saw it, so it cannot fault where
 //! the source does not. Stores must add up to the source's writes, in order wherever two may overlap.
 
-use downright_ir::{Access, Ordering};
+use downright_ir::{Access, Op, Ordering};
 use downright_isa::MemoryAccess;
 use smallvec::SmallVec;
 
@@ -57,7 +57,8 @@ impl Run<'_> {
                 return fail("the code loads what the source does not read");
             }
         };
-        self.mark(Direction::Read, &cover, access)?;
+        self.require_manner(Direction::Read, &cover, access)?;
+        tick_off(&mut self.state.reads, &cover);
         let part = |&(index, part): &(usize, Spot)| {
             let read = &self.state.reads[index];
             read.spot.cut(&mut self.terms, read.value.bits, part)
@@ -106,7 +107,7 @@ impl Run<'_> {
                 None => return fail("the code stores where the source does not write"),
             }
         };
-        self.mark(Direction::Write, &cover, access)?;
+        self.require_manner(Direction::Write, &cover, access)?;
         let whole = Spot { bytes: spot.bytes, ..cover[0].1 };
         for &(index, part) in &cover {
             let write = self.state.writes[index];
@@ -124,6 +125,8 @@ impl Run<'_> {
             let may_differ = expected.bits != stored && expected.poison != Poison::NEVER;
             self.outdate_reads(write, part, is_unforeseen || may_differ);
         }
+        // Only now may the source go on. What is undefined after a volatile store does not excuse its value.
+        tick_off(&mut self.state.writes, &cover);
         self.close_reads_before(self.state.writes[cover[0].0]);
         // Earlier writes must not be made again, over this one.
         let time = cover.iter().fold(0, |latest, &(index, _)| self.state.writes[index].time.max(latest));
@@ -203,7 +206,7 @@ impl Run<'_> {
         }
         // An address that is the same only unless it is poison may not seem so at the sample.
         let open = self.touches(direction).iter().filter(|touch| !touch.is_done() && touch.spot.base != spot.base);
-        let open: SmallVec<[Touch; 4]> = open.copied().take(if self.is_at_switch() { 0 } else { 6 }).collect();
+        let open: SmallVec<[Touch; 4]> = open.copied().take(if self.is_at(Op::Switch) { 0 } else { 6 }).collect();
         Ok(open.into_iter().find_map(|touch| self.cover_from(direction, spot, touch, 0)))
     }
 
@@ -245,8 +248,8 @@ impl Run<'_> {
         (cover.iter().any(is_new) || cover.iter().all(is_repeatable)).then_some(cover)
     }
 
-    /// Checks the manner of an access against those that it stands for, and ticks off their bytes.
-    fn mark(&mut self, direction: Direction, cover: &Cover, access: MemoryAccess) -> Step {
+    /// Checks the manner of an access against those that it stands for.
+    fn require_manner(&mut self, direction: Direction, cover: &Cover, access: MemoryAccess) -> Step {
         let (first, start) = (self.touches(direction)[cover[0].0], cover[0].1);
         if first.align.at_offset((start.offset - first.spot.offset) as u64) < access.align {
             self.require_aligned_slot(start, access)?;
@@ -266,12 +269,15 @@ impl Run<'_> {
                     return fail("the code's access is not as atomic as the source's");
                 }
                 self.require_no_fault()?;
+                self.paths.is_committed = true;
             }
-            let touches = if direction == Direction::Read { &mut self.state.reads } else { &mut self.state.writes };
-            touches[index].done |= share(&touch, part);
         }
         Ok(())
     }
+}
+
+fn tick_off(touches: &mut [Touch], cover: &Cover) {
+    cover.iter().for_each(|&(index, part)| touches[index].done |= share(&touches[index], part));
 }
 
 /// The bits of [`Touch::done`] for some of a touch's bytes.

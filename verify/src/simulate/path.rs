@@ -2,6 +2,7 @@
 
 use downright_ir::Block;
 
+use super::calls::jump_target;
 use super::source::Ranges;
 use super::state::{Scalar, State};
 use super::{Failure, Run, Step, Stop, fail};
@@ -17,6 +18,9 @@ pub const MAX_CONNECTIVES: u8 = 12;
 
 /// How often a path may go back to one instruction. Each split starts the instruction again.
 const MAX_RETURNS: usize = MAX_SPLITS as usize + 4;
+
+pub const MISSING_ACCESS: &str = "the code does not make an access that the source makes";
+const MISSING_BRANCH: &str = "the source branches where the code does not";
 
 pub enum Assumption {
     Holds([Id; 2]),
@@ -42,12 +46,21 @@ struct Pending {
     depth: u32,
 }
 
+/// Where a path stood before the source was run on trial.
+pub struct Checkpoint {
+    state: State,
+    changes: usize,
+    steps: usize,
+}
+
 #[derive(Default)]
 pub struct Paths {
     pending: Vec<Pending>,
     /// What the current path has assumed, and what it follows from the source's being defined.
     facts: Vec<Id>,
     pub depth: u32,
+    /// Whether the current instruction has made a volatile or atomic access. To start it again would count that twice.
+    pub is_committed: bool,
     /// Set while a counterexample is wanted, and not a proof.
     pub search: Option<super::search::Search>,
 }
@@ -107,6 +120,16 @@ impl Run<'_> {
         }
     }
 
+    pub(super) fn checkpoint(&self) -> Checkpoint {
+        Checkpoint { state: self.state.clone(), changes: self.source.values.changes(), steps: self.source.steps }
+    }
+
+    /// The facts that the source has met since are kept, as it would meet them again before anything shows.
+    pub(super) fn roll_back(&mut self, checkpoint: Checkpoint) {
+        (self.state, self.source.steps) = (checkpoint.state, checkpoint.steps);
+        self.source.values.undo(checkpoint.changes);
+    }
+
     /// Queues the current path under a further assumption.
     pub(super) fn branch_off(&mut self, state: State, assumption: Assumption) {
         let (facts, changes, depth) = (self.paths.facts.len(), self.source.values.changes(), self.paths.depth + 1);
@@ -125,7 +148,7 @@ impl Run<'_> {
                     cases.into_iter().rev().for_each(|case| self.branch_off(self.state.clone(), case));
                 }
                 Err(Stop::Split(_)) => {
-                    outcome = fail("the source branches where the code does not");
+                    outcome = fail(MISSING_BRANCH);
                     continue;
                 }
                 Err(Stop::Failed(failure)) => self.excuse(failure)?,
@@ -156,7 +179,7 @@ impl Run<'_> {
                 Ok(())
             }
             Assumption::Takes(block, offset) => {
-                (self.state.offset, self.state.has_stepped) = (offset, true);
+                (self.state.offset, self.state.has_stepped) = (jump_target(offset)?, true);
                 self.enter(block)
             }
         }
@@ -165,9 +188,12 @@ impl Run<'_> {
     fn follow(&mut self, ends: &mut impl FnMut(&mut Self) -> Step<bool>) -> Step {
         self.source.steps = 0;
         while !ends(self)? {
-            match self.machine_step()? {
-                Flow::To(offset) => (self.state.offset, self.state.has_stepped) = (offset, true),
-                Flow::Ended => break,
+            self.paths.is_committed = false;
+            match self.machine_step() {
+                Ok(Flow::To(offset)) => (self.state.offset, self.state.has_stepped) = (offset, true),
+                Ok(Flow::Ended) => break,
+                Err(Stop::Split(_)) if self.paths.is_committed => return fail(MISSING_BRANCH),
+                Err(stop) => return Err(stop),
             }
             self.source.steps = 0;
         }
@@ -263,7 +289,7 @@ impl Run<'_> {
     /// Proves that the machine has not trapped, and has made all the source's writes.
     pub(super) fn synchronise(&mut self) -> Step {
         if self.state.writes.iter().any(|write| write.is_owed()) || self.has_open_order() {
-            return fail("the code does not make an access that the source makes");
+            return fail(MISSING_ACCESS);
         }
         self.state.writes.clear();
         self.expose_wrong_store()?;

@@ -91,8 +91,8 @@ impl Run<'_> {
     pub(super) fn awaited_stack_change(&mut self) -> Step<Value> {
         let inst = self.advance(Demand::Stack)?;
         match self.function[inst].op == Op::Alloca || self.intrinsic_stem(inst) == Some("stackrestore") {
-            true if !self.has_open_order() => Ok(inst),
-            _ => fail("the code moves the stack pointer where the source does not"),
+            true => Ok(inst),
+            false => fail("the code moves the stack pointer where the source does not"),
         }
     }
 

@@ -1,12 +1,13 @@
 //! What an unwinder would find at each call, and where it would land.
 
 use downright_ir::{Attribute, Detail, Op, Value};
+use downright_isa::Reg;
 
-use super::calls::{Site, link_register};
+use super::calls::Site;
 use super::cells::Spot;
 use super::path::Assumption;
 use super::{Run, Step, fail};
-use crate::elf::{Handling, ReturnAddress};
+use crate::elf::Handling;
 use crate::terms::Id;
 
 impl Run<'_> {
@@ -14,8 +15,9 @@ impl Run<'_> {
         !self.function.call_attributes(self.module, call).0.contains(Attribute::NOUNWIND)
     }
 
-    /// Checks that the unwind table leads from the call that ends here to the caller's state.
-    pub(super) fn require_unwind_row(&mut self, end: u32, call: Option<Value>) -> Step {
+    /// Checks that the unwind table leads from the call that ends here to the caller's state. The unwinder does not
+    /// restore the registers that only the callee's convention has `preserved`.
+    pub(super) fn require_unwind_row(&mut self, end: u32, call: Option<Value>, preserved: &[Reg]) -> Step {
         let Some(row) = self.machine.unwind_row(self.code, end)? else {
             let own = self.attributes;
             let is_invoke = call.is_some_and(|call| self.function[call].op == Op::Invoke);
@@ -24,7 +26,7 @@ impl Run<'_> {
             return if is_needed { fail("no unwind table covers a call") } else { Ok(()) };
         };
         let from = self.state.lasting.registers[row.cfa.0].map(|bits| self.terms.offset(bits, row.cfa.1));
-        if from != Some(self.entry.base) {
+        if from != Some(self.entry.base) || preserved.contains(&row.cfa.0) {
             return fail("the unwind table has the wrong base for the frame");
         }
         let (stack, base) = (self.stack_offset()?, self.entry.base);
@@ -43,13 +45,8 @@ impl Run<'_> {
                 return fail("the unwind table does not restore a register that the caller counts on");
             }
         }
-        let found = match row.return_address {
-            ReturnAddress::At(offset) => saved(self, offset, 64),
-            // The call itself overwrites the link register.
-            ReturnAddress::In(reg) => {
-                self.state.lasting.registers[reg].filter(|_| Some(reg) != link_register(self.target))
-            }
-        };
+        // The call itself overwrites the link register.
+        let found = row.return_address.and_then(|offset| saved(self, offset, 64));
         let expected = if row.signed { self.signed_return_address() } else { self.entry.return_address };
         if found == Some(expected) { Ok(()) } else { fail("the unwind table does not lead to the return address") }
     }

@@ -40,8 +40,11 @@ impl Terms {
         let (Node::Apply(primitive, _), Node::Apply(other, _)) = (self.node(a), self.node(b)) else { return None };
         *budget = budget.checked_sub(1).filter(|_| primitive == other)?;
         let straight: Pairs = self.operands(a).zip(self.operands(b)).map(Into::into).collect();
-        let crossed = commutes(primitive)
-            .then(|| Pairs::from_slice(&[[straight[0][0], straight[1][1]], [straight[1][0], straight[0][1]]]));
+        let crossed = commutes(primitive).then(|| {
+            let mut crossed = straight.clone();
+            (crossed[0][1], crossed[1][1]) = (straight[1][1], straight[0][1]);
+            crossed
+        });
         let orders = [Some(straight), crossed].into_iter().flatten();
         let alike = orders.filter(|pairs| pairs.iter().all(|&pair| self.looks_alike(pair)));
         alike.min_by_key(|pairs| pairs.iter().filter(|pair| pair[0] != pair[1]).count())

@@ -1,6 +1,7 @@
 //! The normal form against concrete evaluation, on random terms.
 
-use downright_ir::semantics::{Bits, Concrete, Domain};
+use downright_ir::FloatFormat;
+use downright_ir::semantics::{Bits, Concrete, Domain, FloatOp};
 use fastrand::Rng;
 use quickcheck::{Gen, QuickCheck};
 use rustc_hash::FxHashMap;
@@ -31,7 +32,7 @@ fn build<'d>(seed: u64, inputs: &[Bits<'d>]) -> Vec<Bits<'d>> {
         let (a, b, c) = (operand(), operand(), operand());
         let amount = a.like(random.u128(..=u128::from(width)));
         let (low, constant) = (random.u32(..width), a.like(edgy(&mut random, width, 0)));
-        all.push(match random.u8(..40) {
+        all.push(match random.u8(..41) {
             0 | 1 => a + b,
             2 | 3 => a - b,
             4 => a * b,
@@ -56,7 +57,7 @@ fn build<'d>(seed: u64, inputs: &[Bits<'d>]) -> Vec<Bits<'d>> {
             26 => a.sign().sext(width) & b | !a.sign().sext(width) & c,
             27 => (a.zext(2 * width) * b.sext(2 * width)).extract(low, width),
             28 => a & !(a.ones() << amount) | a & a.ones() << amount,
-            29 => a.to_float(random.bool(), downright_ir::FloatFormat::Single).bits,
+            29 => a.to_float(random.bool(), FloatFormat::Single).bits,
             30 => (a ^ a.signed_min()).slt(b ^ b.signed_min()),
             31 => (a ^ b.sign().sext(width)) - b.sign().sext(width),
             32 => (a + amount).ult(a + constant),
@@ -68,6 +69,10 @@ fn build<'d>(seed: u64, inputs: &[Bits<'d>]) -> Vec<Bits<'d>> {
             38 => {
                 let masks = a.bit(low).sext(64).concat(b.sign().sext(64));
                 (masks & b.sext(128) | !masks & c.zext(128)).extract(low % 2 * 64, width.min(64))
+            }
+            39 => {
+                let [x, addend] = [a, b].map(|bits| bits.zext(32).as_float(FloatFormat::Single));
+                x.compute(FloatOp::Fma, &[x, addend]).bits
             }
             _ => a.udiv(b),
         });

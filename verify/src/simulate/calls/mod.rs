@@ -23,6 +23,11 @@ use crate::terms::{Id, Terms};
 /// Stands for the offset of the next instruction after a tail call, where all that is left is to have returned.
 pub const RETURNED: u32 = u32::MAX;
 
+/// An offset that the object or its certificate sends control to. It must not pass for a return.
+pub(super) fn jump_target(offset: u32) -> Step<u32> {
+    if offset == RETURNED { fail("control leaves the function's code") } else { Ok(offset) }
+}
+
 /// What the caller gives.
 pub struct Entry {
     pub declared: Signature,
@@ -188,12 +193,12 @@ impl Run<'_> {
         let given_back = given_back
             .map(|piece| self.piece_bits(&crossing.placement.arguments, piece as usize, stack, 64))
             .transpose()?;
-        self.end_call(&crossing, stack, site);
-        if given_back.is_some() {
-            self.state.lasting.registers[self.isa.registers().exception[0]] = given_back;
-        }
         if let Some(spot) = result_spot {
             self.yield_slots(spot);
+        }
+        self.end_call(&crossing, stack, site, Some(call))?;
+        if given_back.is_some() {
+            self.state.lasting.registers[self.isa.registers().exception[0]] = given_back;
         }
         self.follow_unwinding(call, site, attributes)?;
         if attributes.contains(Attribute::RETURNS_TWICE) {
@@ -297,28 +302,13 @@ impl Run<'_> {
             }
         }
         if site.is_tail {
-            let may_use_locals = call.is_some_and(|call| {
-                let is_marked = matches!(self.function.call_site(call).tail, Tail::May | Tail::Must);
-                self.function[call].op == Op::Invoke
-                    || !is_marked && self.state.lasting.frame_use != FrameUse::Untouched
-            });
-            if may_use_locals || self.state.lasting.may_return_again || bytes > self.entry.placement.used.stack_bytes {
-                return fail("the code jumps to a callee that may need the frame");
-            }
-            self.require_frame_gone()?;
-            self.require_kept(false)?;
-            return Ok(0);
+            return self.begin_tail_call(crossing, call).map(|()| 0);
         }
         self.require_locals_for_call(bytes)?;
-        self.require_unwind_row(site.end, call)?;
         self.require_record()?;
         self.harden_call()?;
-        let wanted =
-            crossing.placement.stack_align.max(self.attributes.align_stack.unwrap_or_default()).bytes().max(16);
         let offset = self.stack_offset()?;
-        if self.stack_zeros() < wanted.ilog2() {
-            return fail("the stack is misaligned at a call");
-        }
+        self.require_aligned_stack(crossing, self.stack_zeros())?;
         let is_kept = self.frame.floor.is_none_or(|floor| offset == floor.offset && bytes <= floor.outgoing);
         if bytes > 0 && !(is_kept && self.is_slot(self.frame_spot(offset, bytes))) {
             return fail("the arguments on the stack overlap a local");
@@ -326,8 +316,36 @@ impl Run<'_> {
         Ok(offset)
     }
 
-    /// Forgets what a callee may overwrite.
-    fn end_call(&mut self, crossing: &Crossing, stack: i64, site: Site) {
+    /// Checks that the callee can take the function's place.
+    fn begin_tail_call(&mut self, crossing: &Crossing, call: Option<Value>) -> Step {
+        let (bytes, lasting) = (crossing.placement.used.stack_bytes, &self.state.lasting);
+        let tail = call.map(|call| self.function.call_site(call).tail);
+        // A callee may change its arguments, and so any `byval` parameter that lies in their place.
+        let has_locals =
+            lasting.frame_use != FrameUse::Untouched || bytes > 0 && !self.is_slot(self.frame_spot(0, bytes));
+        if has_locals && tail.is_some_and(|tail| !matches!(tail, Tail::May | Tail::Must))
+            || call.is_some_and(|call| self.function[call].op == Op::Invoke)
+            || lasting.may_return_again
+            || bytes > self.entry.placement.used.stack_bytes
+        {
+            return fail("the code jumps to a callee that may need the frame");
+        }
+        if tail != Some(Tail::Must) {
+            self.require_aligned_stack(crossing, self.entry.low_zeros)?;
+        }
+        self.require_frame_gone()?;
+        self.require_kept(false)
+    }
+
+    /// `low_zeros` is how many low bits of the stack pointer are 0 before the call.
+    fn require_aligned_stack(&self, crossing: &Crossing, low_zeros: u32) -> Step {
+        let wanted =
+            crossing.placement.stack_align.max(self.attributes.align_stack.unwrap_or_default()).bytes().max(16);
+        if low_zeros >= wanted.ilog2() { Ok(()) } else { fail("the stack is misaligned at a call") }
+    }
+
+    /// Forgets what a callee may overwrite. An unwinder must find its way by what is left.
+    fn end_call(&mut self, crossing: &Crossing, stack: i64, site: Site, call: Option<Value>) -> Step {
         let roles = self.isa.registers();
         for (reg, bits) in self.state.lasting.registers.clone().iter() {
             let is_saved = roles.callee_saved.contains(&reg) || reg == roles.frame_pointer;
@@ -349,6 +367,7 @@ impl Run<'_> {
         if let bytes @ 1.. = crossing.placement.used.stack_bytes {
             self.yield_slots(self.frame_spot(stack, bytes));
         }
+        if site.is_tail { Ok(()) } else { self.require_unwind_row(site.end, call, &crossing.placement.preserved) }
     }
 
     fn push_x87_results(&mut self, crossing: &Crossing) {

@@ -115,23 +115,21 @@ impl Run<'_> {
 
     /// Whether all that follows the next instruction, a call, is to return its result.
     fn returns_result_of(&mut self, call: Value) -> bool {
-        let (state, changes) = (self.state.clone(), self.source.values.changes());
-        let facts = self.all_facts().len();
+        let (checkpoint, facts, time) = (self.checkpoint(), self.all_facts().len(), self.source.time);
         let mut returns = || -> Step<bool> {
             let result = self.unknown_value(self.function[call].ty)?;
             self.finish_call(call, &result)?;
             let ret = self.advance(Demand::Control)?;
             let returned = self.function.args(ret).first().map(|&value| self.operand(value)).transpose()?;
             Ok(self.function[ret].op == Op::Ret
-                && self.state.writes.len() == state.writes.len()
-                && !self.has_open_order()
-                // The call may not return, so nothing follows from what comes after it.
+                && !self.has_written_since(time)
                 && self.all_facts().len() == facts
                 && returned.is_none_or(|returned| returned == result))
         };
         let returns = matches!(returns(), Ok(true));
-        self.state = state;
-        self.source.values.undo(changes);
+        self.roll_back(checkpoint);
+        // The call may not return, so nothing follows from what comes after it.
+        self.forget_facts_after(facts);
         returns
     }
 }

@@ -33,14 +33,14 @@ impl Run<'_> {
             let bits = self.plain_meaning(op, result, &operands);
             self.require_defined_routine(op, result, &operands);
             self.deliver(&crossing, bits);
-            self.source.outputs.add_computed(op, &operands, bits);
+            self.source.routines.add(op, result, &operands, bits);
         } else if comparisons.peek().is_some() {
             let (operands, crossing) = self.call_pure(&[Type::FP128; 2], Type::I32, site)?;
             let (order, zero) = (self.terms.atom(32), self.terms.constant(32, 0));
             self.deliver(&crossing, order);
             for (op, (_, test)) in comparisons {
                 let holds = self.plain_meaning(test, Type::I1, &[(Type::I32, order), (Type::I32, zero)]);
-                self.source.outputs.add_computed(op, &operands, holds);
+                self.source.routines.add(op, Type::I1, &operands, holds);
             }
         } else {
             return fail("the code calls a function that the source does not, and whose meaning is not known");
@@ -71,7 +71,7 @@ impl Run<'_> {
         let crossing = self.runtime_crossing(params, result)?;
         let stack = self.begin_call(&crossing, site, None)?;
         let operands = self.runtime_arguments(params, &crossing, stack)?;
-        self.end_call(&crossing, stack, site);
+        self.end_call(&crossing, stack, site, None)?;
         Ok((operands, crossing))
     }
 
@@ -102,8 +102,12 @@ impl Run<'_> {
         let slots = bytes.map(|bytes| Spot::at(&mut self.terms, to, bytes)).filter(|&spot| self.is_slot(spot));
         if let (Some(spot), Transfer::Copy, false) = (slots, kind, site.is_tail) {
             // A `byval` argument.
-            if spot.offset < self.stack_offset()? {
+            let (original, stack) = (Spot::at(&mut self.terms, from, spot.bytes), self.stack_offset()?);
+            if spot.offset < stack {
                 return fail("the code has `memcpy` write below the stack pointer");
+            }
+            if original.base == self.entry.base && original.offset < stack || original.overlap(spot).is_some() {
+                return fail("the code has `memcpy` read what the call overwrites");
             }
             for chunk in spot.chunks() {
                 let address = self.terms.offset(from, chunk.offset - spot.offset);
@@ -111,8 +115,7 @@ impl Run<'_> {
                 self.write_slot(chunk, bits)?;
             }
             let stack = self.begin_call(&crossing, site, None)?;
-            self.end_call(&crossing, stack, site);
-            return Ok(());
+            return self.end_call(&crossing, stack, site, None);
         }
         let call = self.advance(Demand::Transfer)?;
         let is_served = |wanted| wanted == kind || (wanted, kind) == (Transfer::Copy, Transfer::Move);
@@ -127,7 +130,7 @@ impl Run<'_> {
             self.require_equal(expected, bits, || format!("argument {}", index + 1))?;
         }
         let stack = self.begin_call(&crossing, site, Some(call))?;
-        self.end_call(&crossing, stack, site);
+        self.end_call(&crossing, stack, site, Some(call))?;
         self.apply_transfer(call)?;
         self.finish_call(call, &[])
     }

@@ -64,10 +64,9 @@ impl Run<'_> {
                 return self.assembly(call, site).map(|()| Some(site.end));
             }
             // An empty site may belong to only one of the paths that come here.
-            let (state, changes, steps) = (self.state.clone(), self.source.values.changes(), self.source.steps);
+            let checkpoint = self.checkpoint();
             if !(self.advance(Demand::Control).is_ok() && self.pass_empty_site()?) {
-                (self.state, self.source.steps) = (state, steps);
-                self.source.values.undo(changes);
+                self.roll_back(checkpoint);
             }
         }
         Ok(None)

@@ -22,7 +22,7 @@ pub use assembly::Sites;
 pub use canary::CanaryCheck;
 pub use hardening::{Manner, Protection};
 
-use super::calls::RETURNED;
+use super::calls::{RETURNED, jump_target};
 use super::path::{Assumption, Flow, MAX_CONNECTIVES};
 use super::source::Demand;
 use super::state::{Scalar, State};
@@ -303,16 +303,13 @@ impl<'r> Run<'r> {
         self.state.flags = Some(new_flags);
         match (taken, operands.last()) {
             (Some(condition), Some(&Operand::Target(distance))) => {
-                self.branch(condition, self.state.offset.wrapping_add_signed(distance), decoded.end)
+                self.branch(condition, jump_target(self.state.offset.wrapping_add_signed(distance))?, decoded.end)
             }
             _ => Ok(Flow::To(decoded.end)),
         }
     }
 
     fn branch(&mut self, condition: Id, taken: u32, otherwise: u32) -> Step<Flow> {
-        if taken == RETURNED {
-            return fail("control leaves the function's code");
-        }
         if let Some(intact) = self.check_canary(condition, taken, otherwise)? {
             return Ok(Flow::To(intact));
         }
@@ -342,7 +339,7 @@ impl<'r> Run<'r> {
             sides.into_iter().find(|&bits| self.is_refined(Scalar { bits, ..own }, condition, effort))
         });
         // Both sides are at the end of a block, so what the machine has not loaded by now it never will.
-        if found.is_some() && parts.len() == 1 && !self.has_open_order() {
+        if found.is_some() && parts.len() == 1 {
             self.state.reads.clear();
         }
         Ok(found)
@@ -401,8 +398,7 @@ impl<'r> Run<'r> {
         self.state.is_exact = false;
         // The source may go only to a block whose address was taken.
         for block in targets.into_iter().filter(|&block| self.function.blocks[block].address_taken) {
-            let Some(&offset) = self.hints.block_addresses.get(&block.as_u32()).filter(|&&offset| offset != RETURNED)
-            else {
+            let Some(&offset) = self.hints.block_addresses.get(&block.as_u32()) else {
                 return fail("a block has no address");
             };
             self.require_landing_mark(offset)?;

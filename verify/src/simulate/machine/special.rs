@@ -9,7 +9,7 @@ use downright_isa::{Base, Form, MemoryAccess, Operand, Reg, Target};
 
 use super::{Decoded, Manner};
 use crate::elf::Place;
-use crate::simulate::calls::{RETURNED, Site};
+use crate::simulate::calls::{Site, jump_target};
 use crate::simulate::path::Flow;
 use crate::simulate::source::Demand;
 use crate::simulate::symbols::Given;
@@ -119,10 +119,7 @@ impl Run<'_> {
         match (special, operands) {
             (Special::Nothing, _) => {}
             (Special::Jump, &[Operand::Target(distance)]) => {
-                return match self.state.offset.wrapping_add_signed(distance) {
-                    RETURNED => fail("control leaves the function's code"),
-                    target => Ok(Flow::To(target)),
-                };
+                return jump_target(self.state.offset.wrapping_add_signed(distance)).map(Flow::To);
             }
             (Special::Transfer { is_call }, &[target]) => {
                 let manner = match target {

@@ -111,8 +111,7 @@ impl Run<'_> {
         self.enter(block)?;
         while !(self.state.block == join && self.state.is_at_start) {
             let has_run = self.source_step(Demand::Control)?;
-            let shows =
-                self.state.writes.len() != writes || self.state.writes.last().is_some_and(|write| write.time > time);
+            let shows = self.state.writes.len() != writes || self.has_written_since(time);
             if !has_run || shows || self.has_open_order() {
                 return Ok(None);
             }

@@ -10,15 +10,32 @@ use downright_isa::{Features, Field, Input, Memory, MemoryAccess, Region, State}
 use downright_proofs::{
     Argument, Builder, Class, Contract, Match, OpSet, Replacement, Source, Subject, Table, VariableKind, View,
 };
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::simulate::Run;
-use crate::terms::{Id, Terms};
+use crate::terms::{Id, Terms, mask};
 
 /// How deep lemmas may be used within lemmas.
 const MAX_DEPTH: u8 = 6;
 
 type Typed = (Type, Id);
+
+/// What calls of the run-time libraries gave. Each is a value that the operation may have, at its result's type.
+#[derive(Default)]
+pub struct Routines(FxHashMap<(Op, Type, Arguments), Id>);
+
+type Arguments = SmallVec<[Typed; 2]>;
+
+impl Routines {
+    pub fn add(&mut self, op: Op, ty: Type, operands: &[Typed], result: Id) {
+        self.0.insert((op, ty, operands.into()), result);
+    }
+
+    fn result(&self, op: Op, ty: Type, operands: &[Typed]) -> Option<Id> {
+        if self.0.is_empty() { None } else { self.0.get(&(op, ty, operands.into())).copied() }
+    }
+}
 
 /// Operands as patterns see them: unknown, constant, or a pair of limbs.
 struct Operands<'o> {
@@ -61,11 +78,8 @@ impl Subject for Operands<'_> {
         if id.0.is_vector() || !self.knows_bits {
             return (0, 0);
         }
-        (
-            !(crate::terms::mask(id.0.bits()).unbounded_shr(self.terms.high_zeros(id.1)))
-                & crate::terms::mask(id.0.bits()),
-            0,
-        )
+        let all = mask(id.0.bits());
+        (all & !all.unbounded_shr(self.terms.high_zeros(id.1)), 0)
     }
 }
 
@@ -143,11 +157,8 @@ impl<'r> Run<'r> {
             _ => false,
         };
         let chooses = op.effects().contains(Effects::CHOOSES);
-        if let Some(result) = self
-            .source
-            .outputs
-            .computed(op, operands)
-            .filter(|&it| self.terms.width(it) == ty.bits() && !is_plain && (chooses || ty == Type::I1))
+        if let Some(result) =
+            self.source.routines.result(op, ty, operands).filter(|_| !is_plain && (chooses || ty == Type::I1))
         {
             return result;
         }
@@ -161,7 +172,7 @@ impl<'r> Run<'r> {
         if let Some(bits) = self.padded_meaning(op, ty, operands) {
             return bits;
         }
-        // Counting and dividing by a variable are the operations whose plain meaning the machine may share.
+        // Products and quotients are the operations whose plain meaning the machine may share.
         if matches!(op, Mul | UDiv | SDiv | URem | SRem | UMulHigh | SMulHigh) {
             let plain = self.plain_meaning(op, ty, operands);
             if self.is_output(plain) || matches!(op, UMulHigh | SMulHigh) && !is_wide {

@@ -23,6 +23,11 @@ pub type Parts = SmallVec<[(i64, Scalar); 2]>;
 /// A group of a type's scalars that starts and ends with a byte, with its offset and its size.
 type Unit = (std::ops::Range<usize>, i64, u32);
 
+/// Of an access to a promoted local.
+fn require_plain(access: Access) -> Step {
+    if access.is_plain() { Ok(()) } else { fail("a volatile or atomic local has been promoted") }
+}
+
 impl Run<'_> {
     /// The bytes at an offset from a pointer. To touch any outside a local is undefined.
     fn spot(&mut self, pointer: Scalar, offset: i64, bytes: u32) -> Step<Spot> {
@@ -83,8 +88,11 @@ impl Run<'_> {
         let spot = self.known_as(spot, pointer).unwrap_or(spot);
         let position = |part: Spot| offset + part.offset - spot.offset;
         if self.is_promoted(spot) {
-            if !access.is_plain() {
-                return fail("a volatile or atomic local has been promoted");
+            require_plain(access)?;
+            // Only once the machine has made a write is it known not to be to this local.
+            let may_reach = |write: &Touch| self.state.lasting.escaped.may_alias(write.pointer.object, pointer.object);
+            if self.state.writes.iter().any(|write| write.is_owed() && may_reach(write)) {
+                return fail("the source may write to a promoted local through another pointer");
             }
             let segments = self.state.lasting.promoted.segments(&mut self.terms, spot);
             self.state.is_exact &= segments.iter().all(|segment| segment.1.is_some());
@@ -172,9 +180,7 @@ impl Run<'_> {
         for &(offset, value) in parts {
             let spot = self.spot(pointer, offset, self.terms.width(value.bits) / 8)?;
             if self.is_promoted(spot) {
-                if !access.is_plain() {
-                    return fail("a volatile or atomic local has been promoted");
-                }
+                require_plain(access)?;
                 // It may have been read through a pointer that is not plainly to it.
                 if !matches!(pointer.object, Object::Local(local) if !self.state.lasting.escaped.contains(local)) {
                     self.forget_through(pointer, None);

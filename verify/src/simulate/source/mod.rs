@@ -23,7 +23,7 @@ pub use poison::Poison;
 pub use ranges::Ranges;
 pub use values::Scalars;
 
-use super::path::Assumption;
+use super::path::{Assumption, MISSING_ACCESS};
 use super::state::{Scalar, Touch};
 use super::{Run, Step, Stop, fail};
 use crate::terms::{Effort, Id};
@@ -57,6 +57,7 @@ enum Way {
 pub struct Source {
     pub values: values::Values,
     pub outputs: outputs::Outputs,
+    pub routines: lemmas::Routines,
     poisons: poison::Poisons,
     cases: switch::Cases,
     /// Whether each block belongs to a cut.
@@ -84,6 +85,7 @@ impl Source {
         let mut source = Self {
             values: values::Values::new(function),
             outputs: outputs::Outputs::new(instructions),
+            routines: lemmas::Routines::default(),
             poisons: poison::Poisons::default(),
             cases: switch::Cases::default(),
             is_cut: SecondaryMap::new(),
@@ -135,15 +137,19 @@ impl Run<'_> {
         inst.map_or(self.module.globals[self.function.id].line, |&inst| self.function[inst].origin.line)
     }
 
-    /// Runs the source until it must wait for the machine, and gives the instruction that it waits at.
+    /// Runs the source until it must wait for the machine, and gives the instruction that it waits at. The machine may
+    /// not demand what comes after a volatile or atomic access that it has yet to make.
     pub(super) fn advance(&mut self, demand: Demand) -> Step<Value> {
         while self.source_step(demand)? {}
+        if demand != Demand::Nothing && self.has_open_order() {
+            return fail(MISSING_ACCESS);
+        }
         Ok(self.next_instruction())
     }
 
     /// Runs the source past the next instruction of a kind, if it gets there without waiting. Otherwise it stays put.
     pub(super) fn run_past(&mut self, is_wanted: impl Fn(&Self, Value) -> bool) {
-        let (state, changes, steps) = (self.state.clone(), self.source.values.changes(), self.source.steps);
+        let checkpoint = self.checkpoint();
         loop {
             let is_last = is_wanted(self, self.next_instruction());
             match self.source_step(Demand::Stack) {
@@ -152,17 +158,15 @@ impl Run<'_> {
                 _ => break,
             }
         }
-        (self.state, self.source.steps) = (state, steps);
-        self.source.values.undo(changes);
+        self.roll_back(checkpoint);
     }
 
     /// Whether the source is sure to be undefined before it does anything that shows.
     pub(super) fn is_doomed(&mut self) -> bool {
-        let (state, changes) = (self.state.clone(), self.source.values.changes());
+        let checkpoint = self.checkpoint();
         self.source.steps = 0;
         let is_doomed = matches!(self.advance(Demand::Control), Err(Stop::Excused));
-        self.state = state;
-        self.source.values.undo(changes);
+        self.roll_back(checkpoint);
         is_doomed
     }
 
@@ -172,6 +176,15 @@ impl Run<'_> {
             touches.iter().rev().take_while(|touch| touch.order.is_some()).any(|touch| !touch.is_done())
         };
         is_open(&self.state.reads) || is_open(&self.state.writes)
+    }
+
+    /// Whether the source has come to an instruction of this kind. It may never, while an ordered access is open.
+    pub(super) fn is_at(&self, op: Op) -> bool {
+        self.function[self.next_instruction()].op == op && !self.has_open_order()
+    }
+
+    pub(super) fn has_written_since(&self, time: u32) -> bool {
+        self.state.writes.last().is_some_and(|write| write.time > time)
     }
 
     /// Runs one instruction, unless the source must wait for the machine.
@@ -273,7 +286,7 @@ impl Run<'_> {
     /// The condition of the branch at which the source waits, if it does.
     pub(super) fn pending_condition(&mut self) -> Step<Option<Scalar>> {
         let inst = self.advance(Demand::Nothing)?;
-        (self.function[inst].op == Op::Br).then(|| self.scalar(self.function.args(inst)[0])).transpose()
+        self.is_at(Op::Br).then(|| self.scalar(self.function.args(inst)[0])).transpose()
     }
 
     /// The position of a block's first instruction that does not take effect on the way in.

@@ -1,7 +1,5 @@
 //! What the machine has computed lately, for the source to choose its own terms by. Nothing here is trusted.
 
-use downright_ir::{Op, Type};
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::terms::{Id, Terms, mask};
@@ -11,8 +9,6 @@ const MAX_CHAIN: usize = 12;
 /// How many of the latest terms count as recent.
 const RECENT: usize = 16;
 
-type Operands = SmallVec<[(Type, Id); 2]>;
-
 pub struct Outputs {
     /// Each term, with the one before it in each of its two buckets. Positions count from 1.
     terms: Vec<(Id, [u32; 2])>,
@@ -20,14 +16,12 @@ pub struct Outputs {
     buckets: Vec<u32>,
     /// The terms of 128 bits.
     vectors: Vec<Id>,
-    /// What calls of the run-time libraries gave. Each is a value that the operation may have.
-    computed: FxHashMap<(Op, Operands), Id>,
 }
 
 impl Outputs {
     pub fn new(instructions: usize) -> Self {
         let buckets = vec![0; 256 + (2 * instructions).next_power_of_two()];
-        Self { terms: Vec::new(), buckets, vectors: Vec::new(), computed: FxHashMap::default() }
+        Self { terms: Vec::new(), buckets, vectors: Vec::new() }
     }
 
     fn buckets_of(&self, sample: u128) -> [usize; 2] {
@@ -63,13 +57,5 @@ impl Outputs {
 
     pub fn is_recent(&self, id: Id) -> bool {
         self.terms.iter().rev().take(RECENT).any(|output| output.0 == id)
-    }
-
-    pub fn add_computed(&mut self, op: Op, operands: &[(Type, Id)], result: Id) {
-        self.computed.insert((op, operands.into()), result);
-    }
-
-    pub fn computed(&self, op: Op, operands: &[(Type, Id)]) -> Option<Id> {
-        if self.computed.is_empty() { None } else { self.computed.get(&(op, operands.into())).copied() }
     }
 }

@@ -26,13 +26,9 @@ pub struct Cases(FxHashMap<(Value, Id), Rc<[Case]>>);
 type Case = (u128, Block);
 
 impl Run<'_> {
-    pub(in crate::simulate) fn is_at_switch(&self) -> bool {
-        self.function[self.next_instruction()].op == Op::Switch
-    }
-
     /// Takes the source past the `switch` that it waits at, if it does.
     pub(in crate::simulate) fn pass_switch(&mut self) -> Step<bool> {
-        Ok(self.is_at_switch() && self.source_step(Demand::AccessBeyond)?)
+        Ok(self.is_at(Op::Switch) && self.source_step(Demand::AccessBeyond)?)
     }
 
     /// Where a `switch` goes, unless the machine may be yet to look in a table.
@@ -171,7 +167,7 @@ impl Run<'_> {
     /// What a load gives, if it is from a jump table for the `switch` that the source waits at.
     pub(in crate::simulate) fn table_entry(&mut self, address: Id, bytes: u32) -> Step<Option<Id>> {
         let symbols = &self.symbols;
-        if bytes != 4 || !self.is_at_switch() || !self.terms.has_summand(address, |it| symbols.base(it).is_some()) {
+        if bytes != 4 || !self.is_at(Op::Switch) || !self.terms.has_summand(address, |it| symbols.base(it).is_some()) {
             return Ok(None);
         }
         let inst = self.next_instruction();
