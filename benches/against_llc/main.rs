@@ -1,5 +1,6 @@
 //! Compiles modules with Downright and with LLVM, in turn and on one thread, and prints how they compare.
 
+mod emulated;
 mod measure;
 mod programs;
 
@@ -22,7 +23,7 @@ struct Arguments {
     modules: Vec<PathBuf>,
     #[arg(short = 'O', value_enum, default_value_t)]
     level: Level,
-    /// The triple to make the programs for [default: the host's, for which they are also run]
+    /// The triple to make the programs for. They then run under QEMU, and instructions stand for time
     #[arg(long, conflicts_with = "modules")]
     target: Option<String>,
     /// Make the programs with no pass of LLVM, and compare with its whole pipeline
@@ -83,7 +84,7 @@ impl Arguments {
             command.args(&lines[index][1..]).arg(self.level_flag()).arg(&module).arg("-o").arg(&objects[index]);
             command
         }))?;
-        let is_run = self.run.is_some() || self.modules.is_empty() && self.target.is_none();
+        let is_run = self.run.is_some() || self.modules.is_empty();
         let run_time = is_run.then(|| self.run_time(&objects[0], &objects[1])).transpose()?;
         let size = code_bytes(&objects[0])? as f64 / code_bytes(&objects[1])? as f64;
         Ok(Row { module, ours, theirs, validated, size, run_time })
@@ -91,12 +92,19 @@ impl Arguments {
 
     fn run_time(&self, ours: &Path, theirs: &Path) -> Fallible<f64> {
         let link = |object: &Path| -> Fallible<Command> {
-            output(Command::new("g++").arg(object).arg("-o").arg(object.with_extension("")))?;
+            let linker = self.target.as_ref().map_or("g++".into(), |triple| format!("{triple}-g++"));
+            output(Command::new(linker).arg(object).arg("-o").arg(object.with_extension("")))?;
             let mut program = Command::new(object.with_extension(""));
             program.args(&self.run);
             Ok(program)
         };
         let (mut ours, mut theirs) = (link(ours)?, link(theirs)?);
+        if let Some(triple) = &self.target {
+            let [ours, theirs] = [&ours, &theirs].map(|program| emulated::run(triple, program));
+            let (ours, theirs) = (ours?, theirs?);
+            let ratio = ours.instructions as f64 / theirs.instructions as f64;
+            return if ours.printed == theirs.printed { Ok(ratio) } else { Err("the two print different things".into()) };
+        }
         if output(&mut ours)? != output(&mut theirs)? {
             return Err(format!("{ours:?} and {theirs:?} print different things").into());
         }
