@@ -103,7 +103,11 @@ impl Arguments {
             let [ours, theirs] = [&ours, &theirs].map(|program| emulated::run(triple, program));
             let (ours, theirs) = (ours?, theirs?);
             let ratio = ours.instructions as f64 / theirs.instructions as f64;
-            return if ours.printed == theirs.printed { Ok(ratio) } else { Err("the two print different things".into()) };
+            return if ours.printed == theirs.printed {
+                Ok(ratio)
+            } else {
+                Err("the two print different things".into())
+            };
         }
         if output(&mut ours)? != output(&mut theirs)? {
             return Err(format!("{ours:?} and {theirs:?} print different things").into());

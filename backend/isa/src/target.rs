@@ -56,7 +56,7 @@ pub trait Isa: Passing {
     fn encode(&self, form: FormId, operands: &[Operand], code: &mut Code);
 
     /// Reads back the instruction at the start of `bytes`, and its length, with a decoder that shares no tables with
-    /// [`Isa::encode`]. The offsets of `relocations` count from the same start.
+    /// [`Isa::encode`], if that gives the same bytes for it. The offsets of `relocations` count from the same start.
     fn decode(&self, bytes: &[u8], relocations: &[Relocation]) -> Option<(Inst, usize)>;
 
     /// The instruction as the target's assembler spells it, with `target` for a branch's target.
@@ -80,5 +80,16 @@ impl dyn Isa {
     /// The forms of this name.
     pub fn forms_named(&self, name: &str) -> impl Iterator<Item = (FormId, &Form)> {
         (0..).map(FormId).zip(self.forms()).filter(move |(_, form)| form.name == name)
+    }
+}
+
+impl Inst {
+    /// The decoders read many reserved encodings as the instruction next to them, where a processor traps or does
+    /// something else. So only the encoder's own bytes count as an instruction, and it must keep to those: objects that
+    /// were certified earlier have them.
+    pub(crate) fn is_encoded_as(&self, isa: &dyn Isa, bytes: &[u8]) -> bool {
+        let mut code = Code::default();
+        isa.encode(self.form, &self.operands, &mut code);
+        code.bytes == bytes
     }
 }

@@ -1,13 +1,13 @@
-//! From bits to operands. yaxpeax takes the word apart, so the opcode bits of the table play no part here.
+//! From bits to operands. yaxpeax takes the word apart, so the opcode bits of the table can only make this refuse.
 
 use smallvec::SmallVec;
 use yaxpeax_arch::{Decoder, U8Reader};
 use yaxpeax_arm::armv8::a64::{InstDecoder, Opcode, Operand as Decoded, SIMDSizeCode, ShiftStyle, SizeCode};
 
 use super::part::{Part, Specifier, View, WriteBack, XSP};
-use super::table::Table;
+use super::table::{Encoding, Table};
 use super::{CONDITIONS, ZR};
-use crate::{Address, Cond, Extend, FormId, Index, Inst, Operand, Reg, Relocation, SymbolUse};
+use crate::{Address, Base, Cond, Extend, FormId, Index, Inst, Operand, Reg, Relocation, SymbolUse};
 
 pub fn decode(table: &Table, bytes: &[u8], relocations: &[Relocation]) -> Option<Inst> {
     let decoded = InstDecoder::default().decode(&mut U8Reader::new(bytes.get(..4)?)).ok()?;
@@ -25,8 +25,21 @@ pub fn decode(table: &Table, bytes: &[u8], relocations: &[Relocation]) -> Option
         let mut reader = Reader { rest: &decoded.operands, condition, relocation, operands: SmallVec::new() };
         encoding.parts.iter().try_for_each(|&part| reader.read(part))?;
         let exhausted = reader.relocation.is_none() && reader.rest.iter().all(|rest| *rest == Decoded::Nothing);
-        exhausted.then_some(Inst { form, operands: reader.operands })
+        let inst = Inst { form, operands: reader.operands };
+        (exhausted && is_predictable(encoding, &inst.operands) && inst.is_encoded_as(table, &bytes[..4]))
+            .then_some(inst)
     })
+}
+
+/// The manual leaves open what a pair does if it loads one register twice, or moves a base that it also loads or stores.
+fn is_predictable(encoding: &Encoding, operands: &[Operand]) -> bool {
+    let (Some(&Part::Pair(_, write_back)), &[Operand::Reg(first), Operand::Reg(second), Operand::Mem(address)]) =
+        (encoding.parts.last(), operands)
+    else {
+        return true;
+    };
+    (encoding.opcode == Opcode::STP || first != second)
+        && (matches!(write_back, WriteBack::None) || ![first, second].map(Base::Reg).contains(&address.base))
 }
 
 /// One form covers a load or store with either kind of offset.
@@ -195,7 +208,10 @@ impl Reader<'_> {
             }
             Part::Byte => Operand::Imm(self.number().filter(|byte| (0..256).contains(byte))?),
             Part::Imm12 | Part::RightShift(_) => Operand::Imm(self.number()?),
-            Part::Bitmask(width) | Part::Wide(width) => Operand::Imm(sign_extend(self.number()?, width)),
+            Part::Bitmask(width) => {
+                Operand::Imm(Some(sign_extend(self.number()?, width)).filter(|mask| !matches!(mask, 0 | -1))?)
+            }
+            Part::Wide(width) => Operand::Imm(sign_extend(self.number()?, width)),
             Part::Halfword(width) => {
                 let Decoded::ImmShift(value, shift) = self.next()? else { return None };
                 require(shift < width)?;

@@ -26,7 +26,7 @@ pub fn decode(table: &Table, bytes: &[u8], relocations: &[Relocation]) -> Option
         let recipe = table.recipe(form);
         let mut operands = smallvec![Operand::Imm(0); usize::from(recipe.output_count) + table.forms[usize::from(form.0)].inputs.len()];
         decoded.fill(recipe, &mut operands)?;
-        Some(Inst { form, operands })
+        Some(Inst { form, operands }).filter(|inst| inst.is_encoded_as(table, decoded.bytes))
     })?;
     Some((inst, decoded.bytes.len()))
 }

@@ -6,6 +6,7 @@
 mod aapcs;
 mod assembler;
 mod case;
+mod damage;
 mod decoder;
 mod link;
 mod model;
@@ -79,6 +80,16 @@ fn x86_64_encodings_decode() {
 #[test]
 fn aarch64_encodings_decode() {
     decoder::check(Target::AArch64);
+}
+
+#[test]
+fn x86_64_damage_is_noticed() {
+    damage::check(Target::X86_64);
+}
+
+#[test]
+fn aarch64_damage_is_noticed() {
+    damage::check(Target::AArch64);
 }
 
 /// On x86-64 an assembler may choose another encoding of the same text.
