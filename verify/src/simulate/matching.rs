@@ -163,11 +163,12 @@ impl Run<'_> {
         }
     }
 
-    /// Drops the reads whose bytes a store may have changed. With `later_too`, also those that saw the source's write.
-    fn outdate_reads(&mut self, write: Touch, part: Spot, later_too: bool) {
+    /// Drops the reads whose bytes a store may have changed. With `is_other`, it need not have the source's bits.
+    fn outdate_reads(&mut self, write: Touch, part: Spot, is_other: bool) {
         let (mut reads, write) = (std::mem::take(&mut self.state.reads), Touch { spot: part, ..write });
         reads.retain(|read| {
-            let is_safe = read.time > write.time && !later_too || read.is_copied && read.time + 1 == write.time;
+            // A copy onto itself leaves its original as it was.
+            let is_safe = !is_other && (read.time > write.time || read.is_copied && read.time + 1 == write.time);
             is_safe || read.order.is_some() && !read.is_done() || !self.may_overlap(read, &write)
         });
         self.state.reads = reads;

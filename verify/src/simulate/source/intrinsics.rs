@@ -33,7 +33,8 @@ impl Run<'_> {
             (_, "eh.typeid.for") => {
                 let ty = match self.function[args[0]].detail {
                     Detail::Symbol(Symbol::Global(id)) => Constant::Address(Address::Global(id)),
-                    _ => Constant::Zero,
+                    Detail::Bits(0) => Constant::Zero,
+                    _ => return fail("`llvm.eh.typeid.for` is modelled only for a global or null"),
                 };
                 let Some(selector) = self.code.selector(&ty) else { return fail("the type table lacks a type") };
                 self.terms.constant(width, selector.into()).into()
