@@ -3,6 +3,7 @@
 //! With solver terms it is the query, with hashes the fingerprint, and with actual bits the replay of a
 //! counterexample. Every unknown comes from [`Domain::choose`], in an order that depends only on the rule.
 
+mod bus;
 mod machine;
 mod trees;
 mod witness;
