@@ -11,6 +11,7 @@
 //! | `@abs i1 true` | A call of `llvm.abs` on the operands, and then on what follows |
 //! | `!umulh` | One of our operations that LLVM lacks |
 //! | `defined i1(…): …` | No operand is poison. It is for where the folder refines poison to a value |
+//! | `partial i8(…): …` | In a case that is run, the result may be poison, and code then gives any bits |
 //! | `OURS is THEIRS` | LLVM is given other code, which must mean the same |
 
 use std::collections::BTreeMap;
@@ -26,6 +27,7 @@ pub struct Case {
     pub results: Vec<Type>,
     pub operands: Vec<Type>,
     pub takes_poison: bool,
+    pub is_partial: bool,
     pub ours: Meaning,
     /// Lines that define `%result`.
     pub theirs: String,
@@ -113,7 +115,8 @@ fn spell(code: &str, results: &[Type], operands: &[Type]) -> String {
 
 impl Case {
     fn new(text: String) -> Self {
-        let (signature, code) = text.trim_start_matches("defined ").split_once("): ").unwrap();
+        let (signature, code) =
+            text.trim_start_matches("defined ").trim_start_matches("partial ").split_once("): ").unwrap();
         let (results, operands) = signature.split_once('(').unwrap();
         let [results, operands] = [results, operands].map(|list| {
             let words = list.split([',', ' ', '{', '}']).filter(|word| !word.is_empty());
@@ -125,7 +128,8 @@ impl Case {
             None => Meaning::Code(spell(ours, &results, &operands)),
         };
         let theirs = spell(theirs, &results, &operands);
-        Self { takes_poison: !text.starts_with("defined "), text, results, operands, ours, theirs }
+        let (takes_poison, is_partial) = (!text.starts_with("defined "), text.starts_with("partial "));
+        Self { takes_poison, is_partial, text, results, operands, ours, theirs }
     }
 
     /// Our code, if we have any, as a function.

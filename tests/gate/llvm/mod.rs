@@ -88,9 +88,8 @@ fn check_by_running(file: &str, target: Target, features: &str) {
         let mut is_defined = false;
         for module in &modules {
             let semantics = Semantics::new(module, index, case);
-            // Code gives some bits for poison.
             let mut theirs = theirs[index].clone();
-            for (row, theirs) in rows[index].iter().zip(&mut theirs) {
+            for (row, theirs) in rows[index].iter().zip(&mut theirs).filter(|_| case.is_partial) {
                 let ours = semantics.run(row).unwrap_or_default();
                 theirs.iter_mut().zip(ours).for_each(|(theirs, ours)| *theirs = ours.and(*theirs));
             }
