@@ -235,11 +235,7 @@ impl<'d> World<'d> for Interpreter<'_, 'd, '_> {
         let provenance = match bytes[0] {
             _ if !ty.is_pointer() => None,
             Byte::Known(_, of) if of != ObjectId::NONE => self.state.pointer(of, 0).provenance,
-            _ => {
-                // The LangRef leaves open whether the bytes of an integer make a pointer, or poison as `undef` might.
-                poison = poison | !bits.is(0) & Bits::new(domain, self.state.domain.is_undef_poison());
-                Some(self.provenance_at(bits)?)
-            }
+            _ => Some(self.provenance_at(bits)?),
         };
         Ok(Scalar { ty, bits, poison, provenance })
     }

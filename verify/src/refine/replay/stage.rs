@@ -248,7 +248,6 @@ impl<'d> Stage<'_, '_, 'd> {
                 && state.memory[id].is_alive
                 && offset < state.memory[id].size
                 && self.setting.may_use(name, index, MemoryUse::WRITES_ARGUMENTS)
-                && !self.setting.says(name, claims::Place::Parameter(index), "captures(none)")
             {
                 state.memory[id].set_byte(offset, Byte::Known(SCRIBBLE, ObjectId::NONE));
                 written.push(index);
