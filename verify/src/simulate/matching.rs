@@ -23,7 +23,7 @@ enum Direction {
 }
 
 /// The touches that hold a machine access's bytes, from the low end: each one's index and its share.
-type Cover = SmallVec<[(usize, Spot); 2]>;
+pub(super) type Cover = SmallVec<[(usize, Spot); 2]>;
 
 impl Run<'_> {
     pub(super) fn load(&mut self, address: Id, bytes: u32, access: MemoryAccess) -> Step<Id> {
@@ -53,16 +53,13 @@ impl Run<'_> {
             if access.locked && self.find(Direction::Write, spot)?.is_some() {
                 return Ok(self.terms.atom(8 * bytes));
             }
-            if !self.pass_switch()? {
+            if !self.pass_switch()? && !self.excuse_write(None) {
                 return fail("the code loads what the source does not read");
             }
         };
         self.require_manner(Direction::Read, &cover, access)?;
         tick_off(&mut self.state.reads, &cover);
-        let part = |&(index, part): &(usize, Spot)| {
-            let read = &self.state.reads[index];
-            read.spot.cut(&mut self.terms, read.value.bits, part)
-        };
+        let part = |&(index, part): &(usize, Spot)| self.state.reads[index].part(&mut self.terms, part).bits;
         let parts: SmallVec<[Id; 4]> = cover.iter().map(part).collect();
         self.close_reads_before(self.state.reads[cover[0].0]);
         Ok(self.terms.join(&parts))
@@ -102,8 +99,9 @@ impl Run<'_> {
         self.source.outputs.add(&self.terms, bits);
         let cover = loop {
             match self.find(Direction::Write, spot)? {
+                Some(cover) if self.is_for_later_write(&cover, Spot { bytes, ..cover[0].1 }, bits) => {}
                 Some(cover) => break cover,
-                None if self.pass_switch()? => {}
+                None if self.pass_switch()? || self.excuse_write(None) => {}
                 None => return fail("the code stores where the source does not write"),
             }
         };
@@ -111,7 +109,7 @@ impl Run<'_> {
         let whole = Spot { bytes: spot.bytes, ..cover[0].1 };
         for &(index, part) in &cover {
             let write = self.state.writes[index];
-            let expected = Scalar { bits: write.spot.cut(&mut self.terms, write.value.bits, part), ..write.value };
+            let expected = write.part(&mut self.terms, part);
             let stored = whole.cut(&mut self.terms, bits, part);
             let outcome = self.require_equal(expected, stored, || "the value stored".into());
             // Nothing waited for a write of poison, so later reads may have seen what memory had before it.
@@ -124,17 +122,22 @@ impl Run<'_> {
             }
             let may_differ = expected.bits != stored && expected.poison != Poison::NEVER;
             self.outdate_reads(write, part, is_unforeseen || may_differ);
+            self.note_stored(write, part, stored);
         }
         // Only now may the source go on. What is undefined after a volatile store does not excuse its value.
         tick_off(&mut self.state.writes, &cover);
         self.close_reads_before(self.state.writes[cover[0].0]);
-        // Earlier writes must not be made again, over this one.
         let time = cover.iter().fold(0, |latest, &(index, _)| self.state.writes[index].time.max(latest));
-        self.state.writes.retain(|write| write.time >= time || write.is_owed());
+        self.close_writes_before(time);
         if self.state.writes.iter().all(|write| write.time != time || !write.is_owed()) {
             self.state.reads.retain(|read| !read.is_copied || read.time + 1 != time);
         }
         Ok(())
+    }
+
+    /// Earlier writes must not be made again, over one that has been made.
+    pub(super) fn close_writes_before(&mut self, time: u32) {
+        self.state.writes.retain(|write| write.time >= time || write.is_owed());
     }
 
     /// No load may be put off until after a volatile or atomic access.
@@ -156,7 +159,7 @@ impl Run<'_> {
         }
     }
 
-    fn may_overlap(&self, a: &Touch, b: &Touch) -> bool {
+    pub(super) fn may_overlap(&self, a: &Touch, b: &Touch) -> bool {
         match a.spot.base == b.spot.base {
             true => a.spot.overlap(b.spot).is_some(),
             false => self.state.lasting.escaped.may_alias(a.pointer.object, b.pointer.object),
@@ -179,9 +182,12 @@ impl Run<'_> {
     }
 
     /// Whether the machine has made each earlier write that may be to the same bytes.
-    fn is_due(&self, touch: &Touch) -> bool {
-        let is_awaited = |write: &Touch| write.time < touch.time && write.is_owed() && self.may_overlap(write, touch);
-        !self.state.writes.iter().any(is_awaited)
+    pub(super) fn is_due(&self, touch: &Touch) -> bool {
+        !self.state.writes.iter().any(|write| self.awaits(touch, write))
+    }
+
+    pub(super) fn awaits(&self, touch: &Touch, write: &Touch) -> bool {
+        write.time < touch.time && write.is_owed() && self.may_overlap(write, touch)
     }
 
     /// Runs the source until it has touched the bytes, if it does before it must wait for the machine.
@@ -195,6 +201,12 @@ impl Run<'_> {
                 let is_new = |touch: &Touch| !touch.is_done() && seen.is_none_or(|seen| touch.time > seen);
                 if let Some(cover) = self.cover_alike(direction, spot, is_new) {
                     return Ok(Some(cover));
+                }
+                let is_waiting = |touch: &&Touch| self.distance_into(touch, spot).is_some() && !self.is_due(touch);
+                let waiting = self.touches(direction).iter().find(is_waiting).copied();
+                if waiting.is_some_and(|touch| self.excuse_write(Some(&touch))) {
+                    seen = None;
+                    continue;
                 }
                 seen = Some(self.source.time);
             }
@@ -215,10 +227,15 @@ impl Run<'_> {
     fn cover_alike(&mut self, direction: Direction, spot: Spot, is_wanted: impl Fn(&Touch) -> bool) -> Option<Cover> {
         (0..self.touches(direction).len()).find_map(|index| {
             let touch = self.touches(direction)[index];
-            let distance = spot.sample(&self.terms).wrapping_sub(touch.spot.sample(&self.terms));
-            (distance < touch.spot.bytes.into() && is_wanted(&touch)).then_some(())?;
-            self.cover_from(direction, spot, touch, distance as i64)
+            let distance = self.distance_into(&touch, spot).filter(|_| is_wanted(&touch))?;
+            self.cover_from(direction, spot, touch, distance)
         })
+    }
+
+    /// How far into a touch the bytes start, at the sample.
+    fn distance_into(&self, touch: &Touch, spot: Spot) -> Option<i64> {
+        let distance = spot.sample(&self.terms).wrapping_sub(touch.spot.sample(&self.terms));
+        (distance < touch.spot.bytes.into()).then_some(distance as i64)
     }
 
     /// Covers the bytes, if they are shown to start this far into a touch whose address is another term.
@@ -282,7 +299,7 @@ fn tick_off(touches: &mut [Touch], cover: &Cover) {
 }
 
 /// The bits of [`Touch::done`] for some of a touch's bytes.
-fn share(touch: &Touch, part: Spot) -> u16 {
+pub(super) fn share(touch: &Touch, part: Spot) -> u16 {
     (((1u32 << part.bytes) - 1) << (part.offset - touch.spot.offset)) as u16
 }
 

@@ -17,6 +17,7 @@ mod invariant;
 mod liveness;
 mod machine;
 mod matching;
+mod overwritten;
 mod passing;
 mod path;
 mod record;

@@ -288,6 +288,8 @@ impl Run<'_> {
 
     /// Proves that the machine has not trapped, and has made all the source's writes.
     pub(super) fn synchronise(&mut self) -> Step {
+        while self.excuse_write(None) {}
+        self.state.stored.clear();
         if self.state.writes.iter().any(|write| write.is_owed()) || self.has_open_order() {
             return fail(MISSING_ACCESS);
         }

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::cells::{Cells, Spot};
 use super::machine::{CanaryCheck, Protection};
 use super::source::{Poison, Ranges};
-use crate::terms::Id;
+use crate::terms::{Id, Terms};
 
 /// A scalar of the source, or some of its bytes in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,6 +90,11 @@ pub struct Touch {
 }
 
 impl Touch {
+    /// Its value in some of its bytes.
+    pub fn part(&self, terms: &mut Terms, part: Spot) -> Scalar {
+        Scalar { bits: self.spot.cut(terms, self.value.bits, part), ..self.value }
+    }
+
     pub fn is_done(&self) -> bool {
         self.done.count_ones() == self.spot.bytes
     }
@@ -197,6 +202,8 @@ pub struct State {
     /// The reads that the machine may repeat, and the writes that it must.
     pub reads: Vec<Touch>,
     pub writes: Vec<Touch>,
+    /// The machine's latest stores that memory still holds.
+    pub stored: Vec<Touch>,
     /// Whether the next call has read its `byval` arguments, or the next `ret` has stored its value.
     pub has_begun: bool,
     /// The values that a term can have on this path, from the latest split at a `switch`.
@@ -229,6 +236,7 @@ impl Default for State {
             has_moved: false,
             reads: Vec::new(),
             writes: Vec::new(),
+            stored: Vec::new(),
             has_begun: false,
             range: None,
             splits: 0,

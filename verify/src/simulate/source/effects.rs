@@ -108,6 +108,7 @@ impl<'r> Run<'r> {
             signature.params.get(index).is_some_and(|param| module.attributes(param.attrs).has(Attribute::NOCAPTURE))
         };
         self.state.touched.clear();
+        self.state.stored.clear();
         self.state.canary = Default::default();
         if memory.intersects(MemoryUse::WRITES) || attributes.contains(Attribute::RETURNS_TWICE) {
             self.state.reads.clear();

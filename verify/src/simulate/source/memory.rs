@@ -270,6 +270,7 @@ impl Run<'_> {
         // Where there is an access, the machine may have loads to make before it.
         self.state.reads.retain(|read| !pointers.is_empty() && read.order.is_none());
         self.state.writes.clear();
+        self.state.stored.clear();
         self.state.touched.clear();
         pointers.iter().for_each(|pointer| self.escape(pointer.object));
         true
