@@ -33,6 +33,35 @@ fn two_modules_are_matched_by_name() {
 }
 
 #[test]
+fn what_the_linker_would_see_must_not_change() {
+    let source = format!("declare void @g()\n{ADDS}");
+    let user = User::with(&source);
+    for (target, reason) in [
+        (source.replace("define", "define weak"), "has another linkage or visibility"),
+        (source.replace("declare void @g()", "define internal void @g() { ret void }"), "only the target defines `@g`"),
+        (format!("{source}@new = global i8 0"), "only the target defines `@new`"),
+        (format!("module asm \"nop\"\n{source}"), "other `module asm`"),
+    ] {
+        user.write("out.ll", target);
+        assert!(user.run("validate in.ll out.ll", 3).contains(reason), "{reason}");
+    }
+    user.write(
+        "borrowed.ll",
+        source.replace("declare void @g()", "define available_externally void @g() { ret void }"),
+    );
+    user.run("validate borrowed.ll in.ll", 0);
+}
+
+#[test]
+fn a_function_of_the_library_is_refuted_within_its_contract() {
+    let user = User::with("define i32 @putchar(i32 %c) {\n  ret i32 1\n}");
+    user.write("promises.ll", "define i32 @putchar(i32 noundef %c) {\n  ret i32 1\n}");
+    user.write("wrong.ll", "define i32 @putchar(i32 %c) {\n  ret i32 2\n}");
+    user.run("validate in.ll promises.ll", 3);
+    user.run("validate in.ll wrong.ll", 1);
+}
+
+#[test]
 fn modules_with_nothing_to_compare_are_refused() {
     let user = User::with(ADDS);
     user.write("other.ll", ADDS.replace("@f", "@g"));

@@ -137,6 +137,7 @@ pub fn transfer<'d>(world: &mut dyn World<'d>, kind: Transfer, [to, from, length
     let fits = length.bits.zext(length.bits.width().max(64)).fits_unsigned(64);
     world.require(!length.poison & fits, "a length is poison or too large")?;
     let length = length.bits.zext(64);
+    world.rely_on(length)?;
     if world.known(length) == Some(0) {
         return Ok(());
     }

@@ -95,6 +95,7 @@ pub fn reach<'d>(
     let is_empty = length.is(0);
     world.require(is_empty | !pointer.poison, "an access through a poison pointer")?;
     let pointer = world.locate(pointer, kind);
+    world.rely_on(is_empty.select(pointer.bits.like(0), pointer.bits))?;
     let is_inside = is_dereferenceable(world, pointer, length)?;
     world.require(is_empty | is_inside, "an access outside any live object that the pointer may reach")?;
     world.require(is_empty | is_aligned(pointer.bits, align), "a misaligned access")?;

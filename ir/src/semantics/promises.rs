@@ -26,7 +26,7 @@ const CLASSES: [(&str, u32); 16] = [
 
 /// The value is poison unless it has the right class, range or alignment. Breaking any other promise is undefined
 /// behaviour.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Promises {
     pub is_defined: bool,
     pub is_nonnull: bool,
@@ -109,6 +109,7 @@ impl Promises {
             *lane = lane.poisoned_if(!self.admits(*lane));
             if self.is_defined || self.dereferenceable > 0 || self.dereferenceable_or_null > 0 {
                 world.require(!lane.poison, "poison where `noundef` or `dereferenceable` is promised")?;
+                world.rely_on(lane.bits)?;
             }
             for (bytes, may_be_null) in [(self.dereferenceable, false), (self.dereferenceable_or_null, true)] {
                 if bytes > 0 && lane.ty.is_pointer() {

@@ -272,6 +272,7 @@ impl<'m> Code<'m> {
     pub fn selector<'d>(self, world: &mut dyn World<'d>, branch: Value) -> Run<Scalar<'d>> {
         let selector = self.operand(world, self.function.args(branch)[0])?[0];
         world.require(!selector.poison, "a branch on poison")?;
+        world.rely_on(selector.bits)?;
         Ok(selector)
     }
 
@@ -283,6 +284,7 @@ impl<'m> Code<'m> {
         let fits = count.bits.zext(count.bits.width().max(64));
         let fits = fits.ule(fits.like((i64::MAX as u64 / size.max(1)).into()));
         world.require(!count.poison & fits, "an `alloca` whose size is poison or too large")?;
+        world.rely_on(count.bits)?;
         Ok(count.bits.zext(64) * u128::from(size))
     }
 }

@@ -61,6 +61,11 @@ pub trait World<'d> {
     /// The run has undefined behaviour unless `holds`.
     fn require(&mut self, holds: Bits<'d>, fault: &'static str) -> Run<()>;
 
+    /// The run has undefined behaviour if these bits depend on what is picked for an `undef`.
+    fn rely_on(&mut self, _: Bits<'d>) -> Run<()> {
+        Ok(())
+    }
+
     /// A parameter, or an instruction that has run.
     fn value(&mut self, value: Value) -> Lanes<'d>;
 

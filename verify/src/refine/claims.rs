@@ -143,8 +143,16 @@ impl Claims {
                 .any(|own| own.0 == place && (own.1.starts_with("dead_on") || own.1.starts_with("initializes")))
     }
 
-    pub fn limits_capture(&self, parameter: usize) -> bool {
-        self.words.iter().any(|own| own.0 == Place::Parameter(parameter) && own.1.starts_with("captures("))
+    /// Whether what a parameter's `captures` allows, other than through the result, leaves out its address.
+    pub fn hides_address(&self, parameter: usize) -> bool {
+        let own = self.words.iter().filter(|own| own.0 == Place::Parameter(parameter));
+        own.filter_map(|own| own.1.strip_prefix("captures(")?.split("ret:").next())
+            .any(|allowed| !allowed.split([',', ' ', ')']).any(|part| part == "address"))
+    }
+
+    /// Whether an argument is passed as a copy of what it points to.
+    pub fn copies(&self) -> bool {
+        self.passing.iter().any(|own| own.1 == Attribute::BYVAL.bits())
     }
 
     pub fn is_passed_as(&self, other: &Self) -> bool {

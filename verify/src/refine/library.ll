@@ -33,6 +33,7 @@ declare noalias noundef ptr @calloc(i64 noundef, i64 noundef) allocsize(0, 1) al
 declare noalias noundef ptr @realloc(ptr allocptr noundef captures(none), i64 noundef) allocsize(1) allockind("realloc") #4
 declare void @free(ptr allocptr noundef captures(none)) allockind("free") #4
 
+declare void @llvm.sideeffect() nocallback nofree nosync nounwind willreturn memory(inaccessiblemem: readwrite)
 declare void @llvm.trap() noreturn nounwind memory(inaccessiblemem: write)
 declare void @llvm.ubsantrap(i8) noreturn nounwind memory(inaccessiblemem: write)
 

@@ -3,16 +3,25 @@
 use std::sync::LazyLock;
 
 use downright_ir::semantics::Code;
-use downright_ir::{Module, Signature, Value};
+use downright_ir::{Linkage, Module, Signature, Value};
 
 pub static CONTRACTS: LazyLock<Module> =
     LazyLock::new(|| downright_ir::read(include_bytes!("library.ll")).expect("the library's declarations are valid"));
 
 /// The declaration in [`CONTRACTS`] that a call is of.
 pub fn contract(code: Code, call: Value) -> Option<&'static Signature> {
-    let name = code.library_callee(call)?;
-    let signature = CONTRACTS.globals.values().find(|global| *global.name == *name.as_bytes())?.signature()?;
-    signature.accepts(&code.function.call_site(call).signature).then_some(signature)
+    declared(code.library_callee(call)?.as_bytes(), &code.function.call_site(call).signature)
+}
+
+/// The declaration in [`CONTRACTS`] that a function is the definition of.
+pub fn contract_of_definition(code: Code) -> Option<&'static Signature> {
+    let global = &code.module.globals[code.function.id];
+    declared(&global.name, code.signature()).filter(|_| !matches!(global.linkage, Linkage::Private | Linkage::Internal))
+}
+
+fn declared(name: &[u8], used: &Signature) -> Option<&'static Signature> {
+    let signature = CONTRACTS.globals.values().find(|global| *global.name == *name)?.signature()?;
+    signature.accepts(used).then_some(signature)
 }
 
 /// Pointer arguments that a function accesses unless another argument, a length, is 0.

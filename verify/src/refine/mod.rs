@@ -13,7 +13,7 @@ mod theory;
 mod walk;
 
 use downright_ir::semantics::Code;
-use downright_ir::{self as ir, Effects, GlobalId, GlobalKind, Linkage, Module, Op, print};
+use downright_ir::{self as ir, Effects, GlobalId, GlobalKind, Module, Op, print};
 use downright_isa::{Target, define_exactly};
 use rayon::prelude::*;
 
@@ -43,8 +43,7 @@ pub fn modules(source: &[u8], target: Option<&[u8]>, options: &Options) -> Resul
         .globals
         .keys()
         .filter(|&id| has_globals && first.globals[id].is_emitted() && first.globals[id].signature().is_none());
-    let globals =
-        Vec::from_iter(globals.filter(|&id| modules.twin(Side::Source, id).is_some() || !is_discardable(&first, id)));
+    let globals = Vec::from_iter(globals.filter(|&id| !modules.is_left_out(id)));
 
     let (oracle, tally) = (Oracle::default(), Tally::new(options, pairs.len()));
     let finding = |id, outcome: Result<(), Flaw>| Finding {
@@ -56,7 +55,10 @@ pub fn modules(source: &[u8], target: Option<&[u8]>, options: &Options) -> Resul
     let function = |&(source, target): &(GlobalId, Option<GlobalId>)| {
         let _culprit = NamedOnPanic(&first.globals[source].name);
         let target = target.ok_or_else(|| Flaw::unknown("the target does not define it"));
-        let outcome = target.and_then(|target| check(&modules, Both { source, target }, &oracle, options));
+        let outcome = target.map(|target| Both { source, target }).and_then(|ids| {
+            check(&modules, ids, &oracle, options)?;
+            if second.is_some() { modules.check_symbol(ids) } else { Ok(()) }
+        });
         tally.add(1);
         finding(source, outcome)
     };
@@ -64,7 +66,7 @@ pub fn modules(source: &[u8], target: Option<&[u8]>, options: &Options) -> Resul
         let report = Report {
             functions: pairs.par_iter().with_max_len(1).map(function).collect(),
             globals: globals.par_iter().map(|&id| finding(id, modules.check_global(id))).collect(),
-            rest: None,
+            rest: has_globals.then(|| modules.check_rest().err()).flatten(),
             solver_calls: oracle.solver_calls(),
         };
         oracle.failure().map_or(Ok(report), |failure| Err(failure.into()))
@@ -83,12 +85,6 @@ fn read(text: &[u8]) -> Result<Module, ir::Error> {
     Ok(module)
 }
 
-/// Whether a module may leave out a definition that it does not use.
-fn is_discardable(module: &Module, id: GlobalId) -> bool {
-    use Linkage::*;
-    matches!(module.globals[id].linkage, Private | Internal | AvailableExternally | LinkOnce | LinkOnceOdr)
-}
-
 fn defined(module: &Module) -> impl Iterator<Item = GlobalId> {
     module.globals.keys().filter(|&id| module.bodies[id].is_some())
 }
@@ -97,8 +93,7 @@ fn namesakes(modules: &Modules) -> Result<Vec<(GlobalId, Option<GlobalId>)>, Ref
     let Both { source, target } = modules.both;
     let pairs =
         defined(source).map(|id| (id, modules.twin(Side::Source, id).filter(|&twin| target.bodies[twin].is_some())));
-    let is_gone = |id| is_discardable(source, id) && modules.twin(Side::Source, id).is_none();
-    let pairs = Vec::from_iter(pairs.filter(|&(id, _)| !is_gone(id)));
+    let pairs = Vec::from_iter(pairs.filter(|&(id, _)| !modules.is_left_out(id)));
     pairs.iter().any(|pair| pair.1.is_some()).then_some(pairs).ok_or(Refusal::NothingInCommon)
 }
 
@@ -155,18 +150,12 @@ fn prove(
         Place::Function => {
             ["nounwind", "nofree", "nosync", "norecurse", "nocallback", "willreturn", "mustprogress"].contains(&&**word)
         }
-        Place::Parameter(index) => {
-            (word.starts_with("captures(") || word == "nofree") && !outlines.target.escapes(target.params[index])
-        }
+        Place::Parameter(index) if word.starts_with("captures(") => !outlines.target.may_capture(target.params[index]),
+        Place::Parameter(index) => word == "nofree" && !outlines.target.escapes(target.params[index]),
         Place::Result => false,
     };
     if let Some((_, word)) = claims.target.added(&claims.source).find(|claim| !is_checked(claim)) {
         return Err(unmodelled(format!("the target's new `{word}`")));
-    }
-    for (index, (&was, &is)) in codes.source.function.params.iter().zip(&target.params).enumerate() {
-        if claims.target.limits_capture(index) && outlines.target.captures(is) > outlines.source.captures(was) {
-            return Err(unmodelled("a new use of a parameter that has `captures`".into()));
-        }
     }
     let computes_floats = |code: Code| {
         code.function
@@ -174,12 +163,9 @@ fn prove(
             .map(|inst| code.function[inst].op)
             .any(|op| op != Op::Freeze && op.effects() == Effects::CHOOSES || op.shape() == ir::Shape::FloatTest)
     };
-    if let Some((_, mode)) = claims
-        .source
-        .words
-        .iter()
-        .find(|claim| claim.1.starts_with("\"denormal") && !codes.all(|&code| !computes_floats(code)))
-    {
+    if let Some((_, mode)) = claims.source.words.iter().find(|claim| {
+        claim.1.trim_start_matches('"').starts_with("denormal") && !codes.all(|&code| !computes_floats(code))
+    }) {
         return Err(unmodelled(format!("`{mode}`")));
     }
     let personality = |code: Code<'_>| match code.module.globals[code.function.id].kind {
@@ -188,9 +174,6 @@ fn prove(
     };
     if !target.pads.is_empty() && personality(codes.source) != personality(codes.target) {
         return Err(unmodelled("a change of personality".into()));
-    }
-    if outline::undef_meets_itself(target) > outline::undef_meets_itself(codes.source.function) {
-        return Err(unmodelled("a value that may be `undef`, used twice in one computation,".into()));
     }
     walk::prove(modules, codes, (&outlines, claims), manner, oracle)
 }

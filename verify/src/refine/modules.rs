@@ -2,7 +2,7 @@
 
 use downright_ir::interpret::{Byte, Interpreter, NoHost, ObjectId};
 use downright_ir::semantics::{Concrete, Run, World};
-use downright_ir::{Address, Constant, GlobalId, GlobalKind, Linkage, Module, Symbol, Type};
+use downright_ir::{Address, Constant, Global, GlobalId, GlobalKind, Linkage, Module, Symbol, Type, print};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Both, Side};
@@ -29,6 +29,12 @@ fn initialiser(module: &Module, id: GlobalId) -> Option<(Type, &Constant)> {
 
 fn is_constant(module: &Module, id: GlobalId) -> bool {
     matches!(module.globals[id].kind, GlobalKind::Variable { constant: true, .. })
+}
+
+/// Whether a module may leave out a definition that it does not use.
+fn is_discardable(global: &Global) -> bool {
+    use Linkage::*;
+    matches!(global.linkage, Private | Internal | AvailableExternally | LinkOnce | LinkOnceOdr)
 }
 
 impl<'m> Modules<'m> {
@@ -124,10 +130,35 @@ impl<'m> Modules<'m> {
             }
     }
 
-    /// Checks a variable, alias or ifunc that the source defines.
-    pub fn check_global(&self, id: GlobalId) -> Result<(), Flaw> {
-        let twin = self.twin(Side::Source, id).filter(|&twin| self.both.target.globals[twin].is_emitted());
-        let ids = Both { source: id, target: twin.ok_or_else(|| Flaw::unknown("the target does not define it"))? };
+    /// Whether the target does without one of the source's definitions, and may.
+    pub fn is_left_out(&self, id: GlobalId) -> bool {
+        let global = &self.both.source.globals[id];
+        match self.twin(Side::Source, id) {
+            Some(twin) => !global.is_emitted() && self.both.target.bodies[twin].is_none(),
+            None => is_discardable(global),
+        }
+    }
+
+    /// Checks that the target adds nothing that the linker would see, or that takes a declared name's place.
+    pub fn check_rest(&self) -> Result<(), Flaw> {
+        let Both { source, target } = self.both;
+        let is_new = |&(id, global): &(GlobalId, &Global)| match self.twin(Side::Target, id) {
+            Some(twin) => global.is_emitted() && !source.globals[twin].is_emitted(),
+            None => global.is_emitted() && !is_discardable(global),
+        };
+        if let Some((_, global)) = target.globals.iter().find(is_new) {
+            return Err(Flaw::unknown(format!("only the target defines `@{}`", print::escaped(&global.name))));
+        }
+        let assembly = self.both.map(|module| Vec::from_iter(module.assembly.iter().map(|line| &line.1)));
+        if assembly.source == assembly.target {
+            Ok(())
+        } else {
+            Err(Flaw::unknown("the target has other `module asm`"))
+        }
+    }
+
+    /// Checks what the linker is told of a definition.
+    pub fn check_symbol(&self, ids: Both<GlobalId>) -> Result<(), Flaw> {
         let Both { source, target } = Both::new(|side| &self.both[side].globals[ids[side]]);
         let aligns = Both::new(|side| {
             self.both[side].globals[ids[side]]
@@ -144,14 +175,20 @@ impl<'m> Modules<'m> {
             (source.section != target.section, "is in another section"),
             (aligns.target < aligns.source, "is less aligned"),
             (
-                is_constant(self.both.target, ids.target) && !is_constant(self.both.source, id),
+                is_constant(self.both.target, ids.target) && !is_constant(self.both.source, ids.source),
                 "is `constant`, which is not checked",
             ),
             (target.unnamed_addr as u8 > source.unnamed_addr as u8, "is `unnamed_addr`, which is not checked"),
         ];
-        if let Some((_, change)) = changes.iter().find(|change| change.0) {
-            return Err(Flaw::unknown(format!("the target's {change}")));
-        }
+        let change = changes.iter().find(|change| change.0);
+        change.map_or(Ok(()), |(_, change)| Err(Flaw::unknown(format!("the target's {change}"))))
+    }
+
+    /// Checks a variable, alias or ifunc that the source defines.
+    pub fn check_global(&self, id: GlobalId) -> Result<(), Flaw> {
+        let twin = self.twin(Side::Source, id).filter(|&twin| self.both.target.globals[twin].is_emitted());
+        let ids = Both { source: id, target: twin.ok_or_else(|| Flaw::unknown("the target does not define it"))? };
+        self.check_symbol(ids)?;
         if self.start_alike(ids) {
             return Ok(());
         }
@@ -164,7 +201,7 @@ impl<'m> Modules<'m> {
             _ => *mine == Byte::Poison || *theirs != Byte::Poison,
         };
         // What nothing else can name may have been renumbered, or changed along with its uses.
-        let is_public = !matches!(source.linkage, Linkage::Private | Linkage::Internal);
+        let is_public = !matches!(self.both.source.globals[id].linkage, Linkage::Private | Linkage::Internal);
         match mine.iter().zip(&theirs).enumerate().find(|(_, bytes)| !is_refined(bytes)) {
             None if mine.len() == theirs.len() && !mine.is_empty() => Ok(()),
             Some((at, (Byte::Known(was, ObjectId::NONE), Byte::Known(is, ObjectId::NONE)))) if is_public => Err(Flaw {

@@ -2,7 +2,7 @@
 
 use downright_ir::cfg::{Cfg, Dominators, Loops};
 use downright_ir::semantics::{Builtin, Code, Run};
-use downright_ir::{Align, Attribute, Block, Detail, EntityRef, Function, Op, SecondaryMap, Type, Value};
+use downright_ir::{Align, Attribute, Block, Detail, Op, SecondaryMap, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Both;
@@ -16,6 +16,8 @@ pub struct Slot {
     pub align: Align,
     /// Whether only plain accesses at offsets from it ever see its address.
     pub is_private: bool,
+    /// Whether only those and callees do.
+    pub is_only_lent: bool,
     /// Whether it may be dead for part of the call.
     pub is_transient: bool,
     /// Whether `llvm.stackrestore` may end it.
@@ -31,8 +33,8 @@ pub struct Changes {
     pub written: FxHashSet<Option<Value>>,
     /// The slots whose lives it starts or ends.
     pub marked: FxHashSet<Value>,
-    /// Whether it is undefined behaviour for it to go on for ever in silence.
-    pub must_progress: bool,
+    /// For each branch back, whether it says that to go on for ever in silence is undefined behaviour.
+    pub must_progress: Vec<bool>,
 }
 
 pub struct Outline<'m> {
@@ -45,8 +47,8 @@ pub struct Outline<'m> {
     roots: SecondaryMap<Value, Option<(Value, Option<u64>)>>,
     uses: SecondaryMap<Value, u32>,
     escaped: FxHashSet<Value>,
-    /// How many uses may capture each root.
-    captured: FxHashMap<Value, usize>,
+    /// The roots that escape other than to a callee.
+    copied: FxHashSet<Value>,
 }
 
 impl<'m> Outline<'m> {
@@ -61,8 +63,8 @@ impl<'m> Outline<'m> {
 
     /// With no slots or loops.
     pub fn of_pointers(code: Code<'m>) -> Self {
-        let (slots, loops, roots, uses, escaped, captured) = Default::default();
-        let mut outline = Self { code, cfg: Cfg::new(code.function), slots, loops, roots, uses, escaped, captured };
+        let (slots, loops, roots, uses, escaped, copied) = Default::default();
+        let mut outline = Self { code, cfg: Cfg::new(code.function), slots, loops, roots, uses, escaped, copied };
         outline.find_roots();
         outline
     }
@@ -95,9 +97,44 @@ impl<'m> Outline<'m> {
         self.escaped.contains(&param)
     }
 
-    /// How many times a parameter escapes other than to a callee that promises not to capture it.
-    pub fn captures(&self, param: Value) -> usize {
-        self.captured.get(&param).copied().unwrap_or(0)
+    /// Whether anything that is based on a parameter serves for more than plain accesses, and for callees that promise
+    /// not to capture it.
+    pub fn may_capture(&self, param: Value) -> bool {
+        let (code, function) = (self.code, self.code.function);
+        let mut users = SecondaryMap::<Value, Vec<(Value, usize)>>::new();
+        for (_, inst) in self.insts() {
+            function.args(inst).iter().enumerate().for_each(|(index, &arg)| users[arg].push((inst, index)));
+        }
+        let is_lent = |call: Value, index: usize| {
+            let mut params = code.signatures(call).filter_map(|signature| signature.params.get(index.checked_sub(1)?));
+            params.any(|param| code.module.attributes(param.attrs).has(Attribute::NOCAPTURE))
+        };
+        let (mut pending, mut based) = (vec![param], FxHashSet::default());
+        while let Some(pointer) = pending.pop() {
+            for &(user, index) in &users[pointer] {
+                match function[user].op {
+                    Op::PtrAdd | Op::Bitcast | Op::Phi | Op::Select => {
+                        pending.extend(based.insert(user).then_some(user))
+                    }
+                    _ if self.only_accesses(user, index) => {}
+                    Op::Call | Op::Invoke if is_lent(user, index) && self.builtin(user).is_none() => {}
+                    _ => return true,
+                }
+            }
+        }
+        false
+    }
+
+    /// Whether an instruction has no effect that the other side must have too. `llvm.sideeffect` has one: it lets a
+    /// loop go on for ever.
+    pub fn is_plain(&self, inst: Value) -> bool {
+        self.code.is_plain(inst) && (self.builtin(inst).is_none() || self.code.intrinsic(inst) != Some("sideeffect"))
+    }
+
+    fn only_accesses(&self, inst: Value, index: usize) -> bool {
+        // The library's `memcpy` and `memset` give their first argument back.
+        let node = &self.code.function[inst];
+        (node.op != Op::Call || node.ty == Type::VOID) && self.accessed(inst).contains(&Some(index))
     }
 
     fn builtin(&self, inst: Value) -> Option<Builtin> {
@@ -133,19 +170,13 @@ impl<'m> Outline<'m> {
             };
         }
         for (_, inst) in insts {
-            // The library's `memcpy` and `memset` give their first argument back.
-            let gives_back = function[inst].op == Op::Call && function[inst].ty != Type::VOID;
             for (index, &arg) in function.args(inst).iter().enumerate() {
                 self.uses[arg] += 1;
                 let Some((root, _)) = self.roots[arg] else { continue };
                 let is_step = index == 0 && self.roots[inst].is_some() && function[inst].op != Op::Alloca;
-                if !is_step && (gives_back || !self.accessed(inst).contains(&Some(index))) {
-                    let code = self.code;
-                    let params =
-                        || code.signatures(inst).filter_map(|signature| signature.params.get(index.checked_sub(1)?));
-                    let is_lent = matches!(function[inst].op, Op::Call | Op::Invoke)
-                        && params().any(|param| code.module.attributes(param.attrs).has(Attribute::NOCAPTURE));
-                    *self.captured.entry(root).or_default() += usize::from(!is_lent);
+                if !is_step && !self.only_accesses(inst, index) {
+                    let is_lent = matches!(function[inst].op, Op::Call | Op::Invoke) && !function[inst].ty.is_pointer();
+                    self.copied.extend((!is_lent).then_some(root));
                     self.escaped.insert(root);
                 }
             }
@@ -170,7 +201,17 @@ impl<'m> Outline<'m> {
             let (is_dynamic, starts_dead) = (size.is_none() || block != Block::ENTRY, marks.contains(&(inst, true)));
             let (is_private, is_transient) =
                 (!self.escaped.contains(&inst), is_dynamic || starts_dead || marks.contains(&(inst, false)));
-            self.slots.push(Slot { made_by: inst, size, align, is_private, is_transient, is_dynamic, starts_dead });
+            let (made_by, is_only_lent) = (inst, !self.copied.contains(&inst));
+            self.slots.push(Slot {
+                made_by,
+                size,
+                align,
+                is_private,
+                is_only_lent,
+                is_transient,
+                is_dynamic,
+                starts_dead,
+            });
         }
         Ok(())
     }
@@ -187,12 +228,12 @@ impl<'m> Outline<'m> {
                     return unmodelled("a loop with more than one way in");
                 }
                 let latch = function.terminator(block).expect("a block with a successor has a terminator");
-                self.loops.entry(to).or_default().must_progress |= super::claims::must_progress(self.code, latch);
+                self.loops.entry(to).or_default().must_progress.push(super::claims::must_progress(self.code, latch));
             }
         }
         for (block, inst) in self.insts() {
             let is_inert = matches!(function[inst].op, Op::Phi | Op::Jump | Op::Br | Op::Switch);
-            let is_call = !is_inert && !self.code.is_plain(inst);
+            let is_call = !is_inert && !self.is_plain(inst);
             let private = |at: usize| {
                 self.roots[function.args(inst)[at]]
                     .map(|root| root.0)
@@ -230,7 +271,8 @@ impl<'m> Outline<'m> {
     }
 }
 
-/// Guesses which slots are the same in both functions. A wrong guess costs a proof, never soundness.
+/// Guesses which slots are the same in both functions. The source must be free to put its slot where the target's is;
+/// beyond that, a wrong guess costs only a proof.
 pub fn pair_slots(outlines: &Both<Outline>) -> Vec<Both<Option<Slot>>> {
     let name =
         |outline: &Outline<'_>, slot: &Slot| outline.code.function.annotations.value_names.get(&slot.made_by).cloned();
@@ -244,31 +286,14 @@ pub fn pair_slots(outlines: &Both<Outline>) -> Vec<Both<Option<Slot>>> {
                 true => name(&outlines.target, own).is_some_and(|own| name(&outlines.source, other) == Some(own)),
                 false => !own.is_private || count(&outlines.source) == count(&outlines.target),
             };
-            let fits = |other: Slot| is_alike(&other, own) && other.align <= own.align && is_plausible(&other);
+            // Slots that are not alive at once may have one address.
+            let stays_apart = |other: Slot| own.is_private || other.is_transient || !own.is_transient;
+            let fits = |other: Slot| {
+                is_alike(&other, own) && other.align <= own.align && stays_apart(other) && is_plausible(&other)
+            };
             let pair = pairs.iter_mut().find(|pair| pair.target.is_none() && pair.source.is_some_and(fits));
             pair.map(|pair| pair.target = Some(*own)).is_none()
         });
     }
     pairs.into_iter().chain(rest.into_iter().map(|slot| Both { source: None, target: Some(slot) })).collect()
-}
-
-/// How many instructions combine two values that may both come of `undef`. Each use of such a value may see other
-/// bits, which a proof does not follow.
-pub fn undef_meets_itself(function: &Function) -> usize {
-    let mut users = SecondaryMap::<Value, Vec<Value>>::new();
-    let all = (0..function.value_count()).map(Value::new);
-    for user in function.insts().chain(all.clone().filter(|&value| function[value].op == Op::Aggregate)) {
-        function.args(user).iter().for_each(|&arg| users[arg].push(user));
-    }
-    let (mut pending, mut tainted) =
-        (Vec::from_iter(all.filter(|&value| function[value].op == Op::Undef)), FxHashSet::default());
-    while let Some(value) = pending.pop() {
-        let passes_on = |user: &&Value| !matches!(function[**user].op, Op::Freeze | Op::Load | Op::Call | Op::Invoke);
-        pending.extend(users[value].iter().filter(passes_on).filter(|&&user| tainted.insert(user)));
-    }
-    let combines = |inst: Value| function[inst].op.scalar_arity().is_some() && function[inst].op != Op::Select;
-    function
-        .insts()
-        .filter(|&inst| combines(inst) && function.args(inst).iter().filter(|arg| tainted.contains(arg)).count() > 1)
-        .count()
 }

@@ -16,7 +16,7 @@ mod transcript;
 use crate::Z3;
 use crate::symbolic::{Formula, Model, Variable};
 use plan::Step;
-use query::Query;
+use query::{Query, Theory};
 pub use sample::{edgy, find_model};
 pub use transcript::transcribing;
 
@@ -51,6 +51,25 @@ impl Z3 {
     /// Decides a formula with at most `most` of Z3's steps for each way to put it.
     pub(crate) fn satisfy_within(self, formula: &Formula, most: u32) -> Answer {
         z3::with_z3_config(&z3::Config::new(), || decide(formula, most))
+    }
+
+    /// As [`Z3::satisfy_within`], but it also ends soon. Z3 does not count its work on large numbers, and on more than
+    /// a few integers that can take minutes.
+    pub(crate) fn satisfy_soon(self, formula: &Formula, most: u32) -> Answer {
+        const FEW: usize = 64;
+        let tries = plan::steps(formula).iter().filter_map(|&step| match step {
+            Step::Try(Theory::Integers | Theory::Digits, _) if formula.applications().count() > FEW => None,
+            Step::Try(theory @ (Theory::Integers | Theory::Digits), budget) => Some((theory, budget.min(most / 10))),
+            Step::Try(theory, budget) => Some((theory, budget.min(most))),
+            Step::Split => None,
+        });
+        let tries = Vec::from_iter(tries);
+        let solve = |(theory, budget)| Query::new(formula, theory).solve(budget);
+        if solve((tries[0].0, tries[0].1.min(plan::SMALL))) == Answer::Impossible {
+            return Answer::Impossible;
+        }
+        let first = || tries.iter().copied().map(solve).find(|answer| *answer != Answer::Unknown);
+        z3::with_z3_config(&z3::Config::new(), first).unwrap_or(Answer::Unknown)
     }
 
     /// Whether a formula cannot hold, if at most `most` steps for each way to put it show that.

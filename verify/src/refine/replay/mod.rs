@@ -23,6 +23,7 @@ use self::scenario::{Input, Scenario};
 use self::setting::Setting;
 use self::stage::perform;
 use super::claims::Place;
+use super::library::{self, CONTRACTS};
 use super::theory::Oracle;
 use super::walk::Doubt;
 use super::{Both, Modules, Side};
@@ -69,16 +70,21 @@ impl Setting<'_> {
     /// Makes up the arguments, following a failed proof's values if there are any.
     fn cast(&self, scenario: &mut Scenario, doubt: Option<&Doubt>) -> Option<()> {
         let code = self.codes.source;
+        // Callers take a function that has the name of one in the library for that one, and so keep its contract.
+        let contract = library::contract_of_definition(code);
         scenario.may_alias &= self.may_alias;
         scenario.may_scribble &= self.may_scribble;
         for (index, param) in code.signature().params.iter().enumerate() {
             let set = code.module.attributes(param.attrs);
-            let promises = Promises::default().with(code.module, set).ok()?;
+            let mut promises = Promises::default().with(code.module, set).ok()?;
+            if let Some(contract) = contract.and_then(|contract| contract.params.get(index)) {
+                promises = promises.with(&CONTRACTS, CONTRACTS.attributes(contract.attrs)).ok()?;
+            }
             let is_scratch = set.has(Attribute::BYVAL) || self.claims.has(Place::Parameter(index), "dead_on_return");
             let is_private = is_scratch || set.has(Attribute::NOALIAS | Attribute::SRET);
             let suggested = doubt.and_then(|doubt| doubt.arguments.get(index));
             let input = |(lane, ty): (usize, Type)| match suggested.and_then(|lanes| lanes.get(lane)) {
-                Some((_, true)) => Input::Poison,
+                Some((_, true)) if !promises.is_defined => Input::Poison,
                 Some(&(Some(bits), _)) if ty != Type::FP80 && (!ty.is_pointer() || bits == 0) => Input::Bits(bits),
                 _ => scenario.input(ty, &promises, is_private),
             };

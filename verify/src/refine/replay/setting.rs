@@ -8,7 +8,6 @@ use rustc_hash::FxHashMap;
 
 use super::scenario::{self, Scenario};
 use crate::refine::claims::{self, Claims, Place};
-use crate::refine::library::CONTRACTS;
 use crate::refine::outline::Outline;
 use crate::refine::theory::is_definitive;
 use crate::refine::{Both, Modules, Side};
@@ -31,13 +30,11 @@ impl<'m> Setting<'m> {
         let outline = Outline::of_pointers(code);
         let is_unchecked = |(place, word): &(Place, String)| match *place {
             Place::Parameter(index) if word.starts_with("captures(") => {
-                outline.captures(code.function.params[index]) > 0
+                outline.may_capture(code.function.params[index])
             }
             _ => word.starts_with('"') || word.starts_with("initializes"),
         };
-        // What defines a function of the library may be taken to keep that function's contract.
-        let name = &code.module.globals[code.function.id].name;
-        if claims.words.iter().any(is_unchecked) || CONTRACTS.globals.values().any(|known| known.name == *name) {
+        if claims.words.iter().any(is_unchecked) {
             return None;
         }
         let (callees, noreturn) = Default::default();

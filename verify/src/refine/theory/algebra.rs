@@ -20,7 +20,7 @@ const MAX_OPEN_CHOICES: usize = 256;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Choice {
     pub atom: Id,
-    op: Op,
+    pub op: Op,
     /// Tells operands apart, in whichever order they come.
     operands: u128,
 }

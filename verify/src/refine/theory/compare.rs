@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use downright_ir::Op;
 use downright_ir::semantics::{Bits, Scalar};
 use rustc_hash::FxHashSet;
 
@@ -13,37 +14,34 @@ use crate::refine::Both;
 const MAX_SEPARATE_CHOICES: usize = 4;
 
 impl<'d> Theory<'_, 'd> {
-    /// Where the target's scalar may be what it likes.
-    fn excuse(&self, source: Scalar<'d>, target: Scalar<'d>) -> Bits<'d> {
-        let is_uncapturable = self.object_of(target).is_some_and(|object| self.objects.list[object].is_uncapturable);
-        if is_uncapturable { source.poison & (target.poison | Self::is_same(source, target)) } else { source.poison }
+    /// Where the target's scalar may be what it likes, and where else it refines the source's.
+    fn refinement(&self, Both { source, target }: Both<Scalar<'d>>) -> (Bits<'d>, Bits<'d>) {
+        let is_same = Self::is_same(source, target) & !target.poison;
+        if self.is_exact { (source.poison & target.poison, is_same & !source.poison) } else { (source.poison, is_same) }
     }
 
     /// Whether refinement holds whatever the source chooses.
-    pub fn always_refines(
-        &mut self,
-        facts: &mut Facts,
-        Both { source, target }: Both<Scalar<'d>>,
-        effort: Effort,
-    ) -> bool {
-        source.bits.width() == target.bits.width()
-            && (ids(source) == ids(target)
-                || self.prove_given(
-                    facts,
-                    !self.excuse(source, target),
-                    Self::is_same(source, target) & !target.poison,
-                    effort,
-                ))
+    pub fn always_refines(&mut self, facts: &mut Facts, scalars: Both<Scalar<'d>>, effort: Effort) -> bool {
+        let Both { source, target } = scalars;
+        if ids(source) == ids(target) || source.bits.width() != target.bits.width() {
+            return source.bits.width() == target.bits.width();
+        }
+        let (excuse, is_same) = self.refinement(scalars);
+        self.prove_given(facts, !excuse, is_same, effort)
     }
 
     /// Whether refinement holds, if need be by settling some of the source's open choices.
     pub fn refines(&mut self, facts: &mut Facts, choices: &Choices, scalars: Both<Scalar<'d>>, effort: Effort) -> bool {
         let Both { source, target } = scalars;
-        if ids(source) == ids(target) || source.bits.width() != target.bits.width() {
-            return source.bits.width() == target.bits.width();
+        if ids(source) == ids(target) || source.bits.width() != target.bits.width() || self.is_exact {
+            return self.always_refines(facts, scalars, effort);
         }
-        let claim = self.excuse(source, target) | Self::is_same(source, target) & !target.poison;
-        let open = self.dependencies(claim, &Vec::from_iter(choices.0.borrow().iter().map(|choice| choice.atom)));
+        let (excuse, is_same) = self.refinement(scalars);
+        // Only an `undef` can follow what the target picks anew at each use.
+        let (claim, varies) = (excuse | is_same, self.may_be_undef(target));
+        let open =
+            choices.0.borrow().iter().filter(|it| !varies || it.op == Op::Undef).map(|it| it.atom).collect::<Vec<_>>();
+        let open = self.dependencies(claim, &open);
         if self.always_refines(facts, scalars, if open.is_empty() { effort } else { Effort::Slight }) {
             return true;
         }

@@ -159,6 +159,12 @@ impl<'d> Theory<'_, 'd> {
         self.arbitrary_memory(self.algebra.unknown(32))
     }
 
+    /// What dead slots hold.
+    pub fn dead_memory(&mut self) -> Memory {
+        let which = self.apply(Opaque::Dead, 32, &[]);
+        self.arbitrary_memory(which)
+    }
+
     pub fn patterned_memory(&mut self, start: Bits<'d>, bytes: Rc<[Scalar<'d>]>) -> Memory {
         self.memory(History::Pattern(start, bytes))
     }

@@ -10,6 +10,7 @@ mod facts;
 mod memory;
 mod objects;
 mod solve;
+mod undef;
 
 use downright_ir::semantics::{Bits, Code, Domain, Halt, Lanes, Run, Scalar, Use};
 use downright_ir::{Flags, Op, Type};
@@ -37,10 +38,15 @@ pub enum Opaque {
     ProvenanceAt,
     /// Of an [arbitrary](Theory::arbitrary_memory) memory and an address: a byte, its poison and its provenance.
     Byte,
-    /// Of an address: that an access there has had the attachment of this number.
-    Attached(u32),
-    /// Of nothing.
+    /// Of an address, and perhaps a value: that an access there has had the attachment of this number.
+    Attached(u32, Use),
+    /// Of an address, a provenance and a length: that the source makes this access.
+    Touched(Use),
+    /// Of a slot's provenance and of the state outside: that it is allocated then.
+    Allocated,
+    /// Of nothing, as is the next.
     Filler,
+    Dead,
     /// Of an operation's operands.
     Inexact(Op, Flags),
 }
@@ -62,8 +68,10 @@ pub struct Theory<'m, 'd> {
     pub algebra: &'d Algebra,
     pub codes: Both<Code<'m>>,
     pub objects: Objects<'d>,
-    /// The proof covers both readings of `undef`, as any bits and as poison.
-    pub is_undef_poison: Bits<'d>,
+    /// Whether only poison will do for poison, and the source's choices may not be made to suit. Otherwise the target
+    /// could give away there an address that it promises not to capture.
+    pub is_exact: bool,
+    undefs: undef::Undefs,
     meanings: FxHashMap<Id, Meaning<'d>>,
     names: FxHashMap<Id, Bits<'d>>,
     applications: FxHashMap<(Opaque, u32, SmallVec<[Id; 3]>), Bits<'d>>,
@@ -77,12 +85,13 @@ impl<'m, 'd> Theory<'m, 'd> {
             algebra,
             codes,
             objects: Objects::default(),
-            is_undef_poison: algebra.unknown(1),
+            is_exact: false,
+            undefs: Default::default(),
             meanings: FxHashMap::default(),
             names: FxHashMap::default(),
             applications: FxHashMap::default(),
             memories: Default::default(),
-            solver: solve::Solver::new(oracle),
+            solver: solve::Solver::new(oracle, codes.source.function.value_count()),
         }
     }
 
@@ -111,8 +120,17 @@ impl<'m, 'd> Theory<'m, 'd> {
         })
     }
 
+    /// `condition` is a branch's, or else decides no more than `no` depends on.
     pub fn either(&mut self, condition: Bits<'d>, yes: Bits<'d>, no: Bits<'d>) -> Bits<'d> {
-        if id(yes) == id(no) { yes } else { self.named(condition.select(yes, no)) }
+        if id(yes) == id(no) {
+            return yes;
+        }
+        let first_new = self.algebra.terms().next_id();
+        let name = self.named(condition.select(yes, no));
+        if id(name) >= first_new {
+            self.inherit_undef(name, [yes, no]);
+        }
+        name
     }
 
     pub fn either_scalar(&mut self, condition: Bits<'d>, yes: Scalar<'d>, no: Scalar<'d>) -> Scalar<'d> {

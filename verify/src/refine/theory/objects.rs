@@ -28,8 +28,6 @@ pub struct Object<'d> {
     is_distinct: bool,
     /// Whether it has an address of its own for the whole call.
     is_exclusive: bool,
-    /// Whether the target promises not to capture it, so that no pointer to it will do for poison.
-    pub is_uncapturable: bool,
     /// Whether it may be absent, and its address null.
     is_optional: bool,
 }
@@ -83,14 +81,7 @@ impl<'m, 'd> Theory<'m, 'd> {
         let start = self.algebra.terms().aligned_atom(64, zeros);
         self.meanings.insert(start, Meaning::Address(number, zeros));
         let extent = Extent { start: self.algebra.bits(start), size };
-        self.objects.list.push(Object {
-            kind,
-            extent,
-            is_distinct: true,
-            is_exclusive: true,
-            is_uncapturable: false,
-            is_optional: false,
-        });
+        self.objects.list.push(Object { kind, extent, is_distinct: true, is_exclusive: true, is_optional: false });
         number
     }
 
@@ -106,7 +97,7 @@ impl<'m, 'd> Theory<'m, 'd> {
     }
 
     /// Any argument for a pointer parameter.
-    pub fn add_parameter(&mut self, index: usize, ty: Type, is_uncapturable: bool) -> Scalar<'d> {
+    pub fn add_parameter(&mut self, index: usize, ty: Type) -> Scalar<'d> {
         let has = |attribute| {
             self.codes.all(|code| code.module.attributes(code.signature().params[index].attrs).has(attribute))
         };
@@ -114,7 +105,6 @@ impl<'m, 'd> Theory<'m, 'd> {
         let number = self.add_object(Kind::Parameter(index), Align::ONE, self.any_size());
         let object = &mut self.objects.list[number];
         (object.is_distinct, object.is_exclusive, object.is_optional) = (is_distinct, false, true);
-        object.is_uncapturable = is_uncapturable;
         Scalar { provenance: self.pointer_to(number).provenance, ..self.any_scalar(ty) }
     }
 

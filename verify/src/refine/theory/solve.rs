@@ -53,6 +53,12 @@ const WORK: usize = 3000;
 /// After so many queries that Z3 gave up on, a pair of functions gets no more.
 const MAX_UNANSWERED: u32 = 2;
 
+/// What one walk may spend, and how much more for each value of the source. A unit is about one term or fact looked at.
+const FUEL: usize = 40_000_000;
+const FUEL_PER_VALUE: usize = 2000;
+/// What a term costs in a query. One that Z3 gives up on costs its steps too.
+const ASKED_TERM: usize = 300;
+
 /// Z3, and its answers so far for all functions. It is loaded when it is first needed.
 #[derive(Default)]
 pub struct Oracle {
@@ -92,8 +98,7 @@ impl Oracle {
     fn ask(&self, formula: &Formula, steps: u32) -> Answer {
         self.calls.fetch_add(1, Ordering::Relaxed);
         match Z3::load().map_err(|failure| self.failure.set(failure)) {
-            Ok(z3) if z3.is_plainly_impossible(formula) => Answer::Impossible,
-            Ok(z3) => z3.satisfy_within(formula, steps),
+            Ok(z3) => z3.satisfy_soon(formula, steps),
             Err(_) => Answer::Unknown,
         }
     }
@@ -108,12 +113,18 @@ pub struct Solver<'m> {
     doubt: FxHashMap<Id, u128>,
     unanswered: u32,
     work: usize,
+    fuel: usize,
 }
 
 impl<'m> Solver<'m> {
-    pub fn new(oracle: &'m Oracle) -> Self {
+    pub fn new(oracle: &'m Oracle, values: usize) -> Self {
         let inquiry = Inquiry::new(&oracle.prover, 0);
-        Self { oracle, inquiry, atoms: FxHashMap::default(), doubt: FxHashMap::default(), unanswered: 0, work: 0 }
+        let (atoms, doubt, fuel) = (FxHashMap::default(), FxHashMap::default(), FUEL + FUEL_PER_VALUE * values);
+        Self { oracle, inquiry, atoms, doubt, unanswered: 0, work: 0, fuel }
+    }
+
+    fn spend(&mut self, units: usize) {
+        self.fuel = self.fuel.saturating_sub(units);
     }
 
     fn atoms_of(&mut self, terms: &Terms, fact: Id) -> Rc<[Id]> {
@@ -192,11 +203,21 @@ impl<'d> Theory<'_, 'd> {
             let parts = self.algebra.terms().applied(Primitive::And, claim);
             match parts {
                 Some([a, b, _]) => pending.extend([b, a]),
+                None if self.is_spent() => return false,
                 None if self.is_identity(claim) || self.refute(facts, id(!self.algebra.bits(claim)), effort) => {}
                 None => return false,
             }
         }
         true
+    }
+
+    pub fn spend(&mut self, units: usize) {
+        self.solver.spend(units);
+    }
+
+    /// From then on only what is plain is proved.
+    pub fn is_spent(&self) -> bool {
+        self.solver.fuel == 0
     }
 
     /// Proves a claim where a premise holds.
@@ -240,6 +261,7 @@ impl<'d> Theory<'_, 'd> {
             atoms.sort_unstable();
             let mut known = Vec::from_iter(facts.simple(&self.algebra.terms()));
             known.extend(atoms.iter().filter_map(|&atom| self.axiom(atom)).map(id));
+            self.spend(known.len());
             known.retain(|&fact| !query.seen.contains(&(fact, false)));
             let (broken, touching) = self.hold_against(&known, &values);
             if effort == Effort::Full {
@@ -279,7 +301,8 @@ impl<'d> Theory<'_, 'd> {
     fn satisfy(&mut self, truths: &[Id], near: &Values, limits: &Limits) -> Result<Values, bool> {
         let (terms, symbolic, mut atoms) = (self.algebra.terms(), Symbolic::new(), Vec::new());
         let (order, domain): (_, &dyn Domain) = (below(&terms, truths), &symbolic);
-        if order.len() > limits.nodes || self.solver.unanswered >= MAX_UNANSWERED {
+        self.solver.spend(ASKED_TERM * order.len().min(limits.nodes));
+        if order.len() > limits.nodes || self.solver.fuel == 0 || self.solver.unanswered >= MAX_UNANSWERED {
             return Err(false);
         }
         let allowed = |atom| match self.meanings.get(&atom) {
@@ -311,6 +334,7 @@ impl<'d> Theory<'_, 'd> {
             }
             Answer::Impossible => Err(true),
             Answer::Unknown => {
+                self.solver.spend(limits.steps as usize);
                 self.solver.unanswered += u32::from(limits.steps > Effort::Slight.limits().steps);
                 Err(false)
             }

@@ -23,6 +23,8 @@ pub struct Answered<'d> {
     operands: Lanes<'d>,
     memory: Memory,
     outside: Bits<'d>,
+    /// Whether each slot was alive.
+    lives: Vec<Bits<'d>>,
     result: Lanes<'d>,
 }
 
@@ -68,6 +70,9 @@ impl Site {
         if has_side_effects || !site.bundles.is_empty() {
             claims.memory[0] = MemoryUse::all();
         }
+        if claims.copies() {
+            claims.memory[0] |= MemoryUse::READS_ARGUMENTS;
+        }
         // A callee may take these flags as leave to be inexact.
         let loose = (function[call].flags & Flags::INEXACT).iter_names();
         claims.words.extend(loose.map(|(name, _)| (Place::Function, name.to_lowercase())));
@@ -112,6 +117,7 @@ impl<'d> Walk<'_, 'd> {
         let mut operands = code.operand(view, args[0])?;
         for callee in &mut operands {
             view.require(!callee.poison & !callee.bits.is(0), "a call through a null or poison pointer")?;
+            view.rely_on(callee.bits)?;
             // Only its address says which function it is.
             *callee = Scalar::defined(callee.ty, callee.bits);
         }
@@ -159,10 +165,17 @@ impl<'d> Walk<'_, 'd> {
             Ok(operands) => operands,
             Err(halt) => return is_silent.then_some(Err(halt)),
         };
-        let repeated =
-            earlier.iter().rev().find_map(|earlier| self.repeated(&mut trial, side, earlier, (&site, &operands)));
+        let repeated = earlier
+            .iter()
+            .rev()
+            .find_map(|earlier| Some((earlier, self.repeated(&mut trial, side, earlier, (&site, &operands))?)));
         let result = match repeated {
-            Some(result) => Ok(result),
+            Some((earlier, result)) => {
+                if side == Side::Target && self.has_undef(&operands) {
+                    trial.answered.retain(|other| !Rc::ptr_eq(other, earlier));
+                }
+                Ok(result)
+            }
             None if is_silent => self.check_callee(&site).and_then(|()| self.answer(&mut trial, call, site, operands)),
             None => return None,
         };
@@ -238,7 +251,11 @@ impl<'d> Walk<'_, 'd> {
                     self.theory.always_refines(&mut state.facts, Both { source, target }, Effort::Slight)
                 })
                 && (is_unchanged || self.theory.memory_refines(&mut state.facts, memories, &[], Effort::Slight));
-        let mut result = holds.then(|| earlier.result.clone())?;
+        let mut lives = earlier.lives.iter().zip(&state.halves[side].slots).enumerate();
+        let is_lent = |object| self.theory.objects.slot(side, object).is_some_and(|slot| !slot.is_private);
+        let outlives =
+            lives.all(|(object, (&was, now))| !is_lent(object) || state.knows(&self.theory, was.implies(now.is_alive)));
+        let mut result = (holds && (outlives || !site.uses_memory())).then(|| earlier.result.clone())?;
         if is_coarser {
             let any = self.theory.algebra.unknown(32);
             result[0].bits = result[0].bits.is(0).select(any.like(0), any.is(0).select(any.like(1), any));
@@ -250,6 +267,9 @@ impl<'d> Walk<'_, 'd> {
     fn answer(&mut self, state: &mut State<'d>, call: Value, site: Site, operands: Lanes<'d>) -> Run<Lanes<'d>> {
         let code = self.theory.codes.source;
         let mut result = self.theory.any_value(Side::Source, code.function[call].ty)?;
+        if self.has_undef(&operands) {
+            result.iter().for_each(|&lane| self.theory.mark_undef_scalar(lane));
+        }
         if let Some(contract) = library::contract(code, call) {
             let promises = Promises::default().with(&CONTRACTS, CONTRACTS.attributes(contract.result.attrs))?;
             promises.keep(&mut self.view(state, Side::Source, call), &mut result)?;
@@ -267,7 +287,8 @@ impl<'d> Walk<'_, 'd> {
         if !site.writes() {
             let (memory, outside) = (state.halves.source.memory, state.outside);
             state.answered.drain(..state.answered.len().saturating_sub(REMEMBERED_CALLS));
-            state.answered.push(Rc::new(Answered { site, operands, memory, outside, result: result.clone() }));
+            let lives = state.halves.source.slots.iter().map(|slot| slot.is_alive).collect();
+            state.answered.push(Rc::new(Answered { site, operands, memory, outside, lives, result: result.clone() }));
         }
         Ok(result)
     }
@@ -336,14 +357,7 @@ impl<'d> Walk<'_, 'd> {
         if !self.all_refine(&mut state, operands.as_ref().map(|lanes| &**lanes), Effort::Full) {
             return doubt(format!("an argument of {name} may differ"));
         }
-        let is_copied = |at: usize| {
-            codes
-                .source
-                .signatures(calls.source)
-                .filter_map(|signature| signature.params.get(at))
-                .any(|param| codes.source.module.attributes(param.attrs).has(Attribute::BYVAL))
-        };
-        if site.uses_memory() || !site.says("nounwind") || (0..operands.source.len()).any(is_copied) {
+        if site.uses_memory() || !site.says("nounwind") {
             self.share_memory(&mut state, &format!("when {name} is called"))?;
         }
         if (site.claims.effects() - INACCESSIBLE).intersects(MemoryUse::WRITES) {
@@ -351,7 +365,9 @@ impl<'d> Walk<'_, 'd> {
         }
         if site.writes() {
             state.outside = self.theory.algebra.unknown(32);
-            state.epoch = if site.says("nofree") { state.epoch } else { self.theory.algebra.unknown(32) };
+            let ends_slots = codes.source.intrinsic(calls.source) == Some("stackrestore");
+            state.epoch =
+                if site.says("nofree") && !ends_slots { state.epoch } else { self.theory.algebra.unknown(32) };
         }
         if unwinds.source {
             let (mut thrown, throws) = (state.clone(), self.theory.algebra.unknown(1));
@@ -364,7 +380,9 @@ impl<'d> Walk<'_, 'd> {
         if site.name.as_deref().is_some_and(|name| name.starts_with("llvm.") && name.ends_with("trap")) {
             return Ok(());
         }
+        let is_unrepeatable = !site.writes() && self.has_undef(&operands.source);
         let result = self.answer(&mut state, calls.source, site, operands.source)?;
+        state.answered.pop_if(|_| is_unrepeatable);
         for side in Side::BOTH {
             let value =
                 codes[side].returned(&mut self.view(&mut state, side, calls[side]), calls[side], result.clone());
@@ -373,8 +391,13 @@ impl<'d> Walk<'_, 'd> {
         self.advance(state)
     }
 
+    /// A call that is given `undef` may give it back, and may give something else if it is made again.
+    fn has_undef(&mut self, operands: &[Scalar<'d>]) -> bool {
+        operands.iter().any(|&operand| self.theory.may_be_undef(operand))
+    }
+
     /// Whether a callee of the target might reach its stack.
-    fn lends_stack(&self) -> bool {
+    pub(super) fn lends_stack(&self) -> bool {
         let code = self.theory.codes.target;
         code.signature().fixed.is_some()
             || self.outlines.target.slots.iter().any(|slot| !slot.is_private)

@@ -185,9 +185,18 @@ impl<'d> Walk<'_, 'd> {
             return doubt(format!("an operand of this `{}` may differ", nodes.source.op.name()));
         }
         self.share_memory(&mut state, "here")?;
+        let memory = state.halves.source.memory;
         self.forget_memory(&mut state);
         [state.epoch, state.outside] = [(); 2].map(|()| self.theory.algebra.unknown(32));
         let result = self.theory.any_value(Side::Source, nodes.source.ty)?;
+        // A volatile or atomic load reads memory as any other does.
+        if operands
+            .source
+            .first()
+            .is_some_and(|&first| first.ty == Type::PTR && self.theory.may_reach_undef(memory, first))
+        {
+            result.iter().for_each(|&lane| self.theory.mark_undef_scalar(lane));
+        }
         for side in Side::BOTH {
             let (mut value, mut view) = (result.clone(), self.view(&mut state, side, insts[side]));
             let promises =

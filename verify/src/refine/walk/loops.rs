@@ -4,6 +4,7 @@
 //! source has. It starts as all the guesses that hold on entry. Each that an iteration breaks is dropped, and the walk
 //! starts again, until none is.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use downright_ir::semantics::{Bits, Scalar};
@@ -13,7 +14,7 @@ use super::events::doubt;
 use super::state::{Pause, State};
 use super::{Manner, Walk, Walked};
 use crate::refine::claims::Place;
-use crate::refine::theory::{Content, Effort, id, ids};
+use crate::refine::theory::{Content, Effort, Theory, id, ids};
 use crate::refine::{Both, Side};
 
 #[derive(Clone, Copy)]
@@ -52,6 +53,10 @@ pub struct Invariant {
     properties: Vec<Vec<Property>>,
     /// For each of the target's variables, the guesses that are left. Only the first is assumed.
     links: Vec<Vec<(usize, Link)>>,
+    /// For each variable, whether it may be `undef`.
+    undefs: Both<Vec<bool>>,
+    /// The slots in shared memory that may hold `undef`, and `None` if anything else there may.
+    undef_objects: BTreeSet<Option<usize>>,
 }
 
 /// A pair of loops that a state is in.
@@ -187,6 +192,8 @@ impl<'d> Walk<'_, 'd> {
             leaders: (0..source.len()).map(leader).collect(),
             properties: source.iter().map(properties).collect(),
             links: entered.variables.target.iter().zip(target).map(links).collect(),
+            undefs: entered.initial.as_ref().map(|values| vec![false; values.len()]),
+            undef_objects: BTreeSet::new(),
         }
     }
 
@@ -245,7 +252,48 @@ impl<'d> Walk<'_, 'd> {
             is_weaker |= held > 0;
             links.drain(..held);
         }
-        is_weaker
+        self.spread_undef(state, entered.headers, &now, invariant) | is_weaker
+    }
+
+    /// Notes what may be `undef` in a state, and tells whether any of that is new.
+    fn spread_undef(
+        &mut self,
+        state: &State<'d>,
+        headers: Both<Block>,
+        now: &Both<Vec<Scalar<'d>>>,
+        invariant: &mut Invariant,
+    ) -> bool {
+        let mut is_new = false;
+        for side in Side::BOTH {
+            for (known, &value) in invariant.undefs[side].iter_mut().zip(&now[side]) {
+                is_new |= self.theory.may_be_undef(value) && !std::mem::replace(known, true);
+            }
+        }
+        if self.changes_memory(headers) {
+            let shared =
+                self.theory.objects.slots().filter(|(_, slots)| slots.all(|it| it.is_none_or(|it| !it.is_private)));
+            for object in Vec::from_iter(shared.map(|(object, _)| Some(object)).chain([None])) {
+                let pointer = object.map_or(self.any_pointer, |object| self.theory.pointer_to(object));
+                let holds = !state.halves.all(|half| !self.theory.may_reach_undef(half.memory, pointer));
+                is_new |= holds && invariant.undef_objects.insert(object);
+            }
+        }
+        is_new
+    }
+
+    /// Any contents that the invariant allows the memory which the sides share.
+    fn assume_memory(&mut self, state: &mut State<'d>, invariant: &Invariant) {
+        let mut memory = self.theory.any_memory();
+        for &object in &invariant.undef_objects {
+            let undef = self.theory.undef_memory();
+            let Some(object) = object else {
+                memory = undef;
+                break;
+            };
+            let (pointer, size) = (self.theory.pointer_to(object), self.theory.objects.list[object].extent.size);
+            memory = self.theory.written(memory, pointer, size, Content::Copy(undef, pointer));
+        }
+        (state.halves.source.memory, state.halves.target.memory) = (memory, memory);
     }
 
     /// Proves that the memory which the sides share, and which a pair of loops may change, is refined.
@@ -292,10 +340,10 @@ impl<'d> Walk<'_, 'd> {
     pub(super) fn enter_loop(&mut self, mut state: State<'d>) -> Walked {
         let headers = state.halves.as_ref().map(|half| half.block);
         let changes = Both::new(|side| &self.outlines[side].loops[&headers[side]]);
-        let must_progress = changes.source.must_progress
+        let must_progress = !changes.source.must_progress.contains(&false)
             || ["mustprogress", "willreturn"].iter().any(|word| self.claims.source.has(Place::Function, word));
         self.keep_claims(&|word| word != "willreturn" && (word != "mustprogress" || must_progress))?;
-        if changes.target.must_progress && !must_progress {
+        if changes.target.must_progress.contains(&true) && !must_progress {
             return Err(self.give_up(&mut state, "the target's new `llvm.loop.mustprogress` is not modelled"));
         }
         self.share_changes(&mut state, headers, "on the way into this loop")?;
@@ -306,15 +354,16 @@ impl<'d> Walk<'_, 'd> {
 
         // What the source has chosen so far cannot suit what the target chooses anew each time round.
         state.choices.0.borrow_mut().clear();
+        state.combinations.clear();
         state.accesses.clear();
         if self.changes_memory(headers) {
-            self.forget_memory(&mut state);
+            self.assume_memory(&mut state, &invariant);
         }
         if !changes.all(|changes| !changes.has_calls) {
             [state.epoch, state.outside] = [(); 2].map(|()| self.theory.algebra.unknown(32));
         }
         for (object, _) in self.changed_slots(headers) {
-            let (memory, is_alive) = (self.theory.any_memory(), self.theory.algebra.unknown(1));
+            let (memory, is_alive) = (self.theory.undef_memory(), self.theory.algebra.unknown(1));
             for side in Side::BOTH {
                 let slot = &mut state.halves[side].slots[object];
                 slot.memory = slot.memory.and(Some(memory));
@@ -331,9 +380,19 @@ impl<'d> Walk<'_, 'd> {
     /// Gives the variables any values that the invariant allows.
     fn assume_invariant(&mut self, state: &mut State<'d>, entered: &Entered<'d>, invariant: &Invariant) {
         let (initial, mut values) = (&entered.initial, Both::<Vec<Scalar<'d>>>::default());
+        let any = |theory: &mut Theory<'_, 'd>, side: Side, at: usize| {
+            let value = theory.any_scalar(initial[side][at].ty);
+            if invariant.undefs[side][at] {
+                theory.mark_undef_scalar(value);
+            }
+            value
+        };
         for (at, &first) in initial.source.iter().enumerate() {
-            let mut value =
-                values.source.get(invariant.leaders[at]).copied().unwrap_or_else(|| self.theory.any_scalar(first.ty));
+            let mut value = values
+                .source
+                .get(invariant.leaders[at])
+                .copied()
+                .unwrap_or_else(|| any(&mut self.theory, Side::Source, at));
             for &property in &invariant.properties[at] {
                 match property {
                     Property::KeepsValue => (value.bits, value.provenance) = (first.bits, first.provenance),
@@ -344,11 +403,11 @@ impl<'d> Walk<'_, 'd> {
             }
             values.source.push(value);
         }
-        for (links, &target) in invariant.links.iter().zip(&initial.target) {
+        for (own, (links, &target)) in invariant.links.iter().zip(&initial.target).enumerate() {
             let linked = links
                 .first()
                 .map(|&(at, link)| link.apply(values.source[at], Both { source: initial.source[at], target }));
-            values.target.push(linked.unwrap_or_else(|| self.theory.any_scalar(target.ty)));
+            values.target.push(linked.unwrap_or_else(|| any(&mut self.theory, Side::Target, own)));
         }
         for side in Side::BOTH {
             let half = &mut state.halves[side];

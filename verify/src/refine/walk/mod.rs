@@ -4,24 +4,26 @@
 //! of places merge before any goes on. Calls, returns and loops are met by both sides together, and a loop is entered
 //! once, in a state that stands for every iteration. So the walk ends, and is an induction.
 
+mod accesses;
 mod calls;
 mod events;
 mod loops;
 mod state;
+mod undef;
 mod world;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use downright_ir::semantics::{Bits, Code, Halt, Lanes, Run, Scalar, World};
-use downright_ir::{Block, EntityRef, Flags, Op, Value};
+use downright_ir::semantics::{Bits, Code, Halt, Lanes, Run, Scalar, Use, World};
+use downright_ir::{Block, EntityRef, Flags, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::loops::Invariant;
 use self::state::{Half, Pause, SlotState, State};
 use super::claims::{self, Claims};
 use super::outline::{Outline, pair_slots};
-use super::theory::{Algebra, Effort, Memory, Oracle, Theory, id, ids, unmodelled};
+use super::theory::{Algebra, Effort, Memory, Opaque, Oracle, Theory, id, ids, unmodelled};
 use super::{Both, Modules, Side};
 use crate::terms::Id;
 
@@ -30,6 +32,9 @@ const STATES_PER_BLOCK: usize = 30;
 const SPARE_STATES: usize = 2000;
 /// How often a walk may start again with weaker invariants.
 const MAX_PASSES: usize = 40;
+/// The [fuel](Theory::spend) that an instruction takes.
+const INSTRUCTION_COST: usize = 50;
+const OUT_OF_FUEL: &str = "the proof has used up its budget of steps";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Manner {
@@ -93,7 +98,14 @@ pub struct Walk<'m, 'd> {
     places: FxHashSet<Id>,
     constants: FxHashMap<(Side, usize), Memory>,
     unseen_constants: FxHashMap<(Side, usize), Memory>,
-    attachments: FxHashMap<String, u32>,
+    /// Each claim's number, by its text and by how many terms it is about.
+    attachments: FxHashMap<(String, usize), u32>,
+    /// The attachments of the source's accesses at each address, if they all have the same.
+    only_attachments: FxHashMap<(Id, Use), Option<Vec<String>>>,
+    touches: Vec<accesses::Touch<'d>>,
+    mirrored: undef::Mirrored,
+    /// Of no provenance in particular.
+    any_pointer: Scalar<'d>,
     /// Where the source is.
     line: u32,
 }
@@ -106,8 +118,10 @@ pub fn prove<'m>(
     oracle: &'m Oracle,
 ) -> Result<(), Doubt> {
     let (algebra, target) = (Algebra::new(), codes.target.function);
+    let theory = Theory::new(&algebra, codes, oracle);
     let mut walk = Walk {
-        theory: Theory::new(&algebra, codes, oracle),
+        any_pointer: theory.any_scalar(Type::PTR),
+        theory,
         modules,
         outlines,
         claims,
@@ -120,16 +134,24 @@ pub fn prove<'m>(
         constants: FxHashMap::default(),
         unseen_constants: FxHashMap::default(),
         attachments: FxHashMap::default(),
+        only_attachments: FxHashMap::default(),
+        touches: Vec::new(),
+        mirrored: Default::default(),
         line: codes.source.module.globals[codes.source.function.id].line,
     };
+    let is_at_risk = |(index, &param)| claims.target.hides_address(index) && outlines.target.may_capture(param);
+    walk.theory.is_exact = target.params.iter().enumerate().any(is_at_risk);
     let (start, arguments) = walk.start().map_err(|halt| Doubt::new(halt.to_string()))?;
     for _ in 0..MAX_PASSES {
         walk.is_stale = false;
         walk.waiting.clear();
         match walk.pass(start.clone(), &arguments) {
-            _ if walk.is_stale => {}
-            Ok(()) => return Ok(()),
-            Err(doubt) => return Err(walk.with_values(*doubt, &arguments)),
+            Ok(()) if !walk.is_stale => return Ok(()),
+            _ if walk.theory.is_spent() => {
+                return Err(Doubt { is_final: true, line: Some(walk.line), ..Doubt::new(OUT_OF_FUEL) });
+            }
+            Err(doubt) if !walk.is_stale => return Err(walk.with_values(*doubt, &arguments)),
+            _ => {}
         }
     }
     Err(Doubt::new("no invariant was found for its loops"))
@@ -152,11 +174,24 @@ impl<'m, 'd> Walk<'m, 'd> {
         };
         let (facts, path, debts, choices, accesses, answered, loops) = Default::default();
         let [epoch, outside] = [(); 2].map(|()| theory.algebra.unknown(32));
-        let state =
-            State { halves: Both::new(half), facts, path, debts, choices, epoch, outside, accesses, answered, loops };
+        let (halves, combinations, relied_on) = (Both::new(half), Vec::new(), Vec::new());
+        let state = State {
+            halves,
+            facts,
+            path,
+            debts,
+            choices,
+            epoch,
+            outside,
+            accesses,
+            answered,
+            combinations,
+            relied_on,
+            loops,
+        };
         let params = theory.codes.source.signature().params.iter().enumerate();
         let argument = |(index, param): (usize, &downright_ir::Param)| match param.ty.is_pointer() {
-            true => Ok([theory.add_parameter(index, param.ty, self.claims.target.limits_capture(index))].into()),
+            true => Ok([theory.add_parameter(index, param.ty)].into()),
             false => theory.any_value(Side::Source, param.ty),
         };
         Ok((state, params.map(argument).collect::<Run<_>>()?))
@@ -221,6 +256,8 @@ impl<'m, 'd> Walk<'m, 'd> {
         if state.facts.is_absurd() {
             return Ok(());
         }
+        // It has been copied, or will be merged.
+        self.theory.spend(state.halves.source.values.len() / 4 + state.facts.mark());
         // The source may by now have made the call that the target waits at.
         if state.halves.target.pause == Pause::Event {
             state.halves.target.pause = Pause::None;
@@ -250,6 +287,10 @@ impl<'m, 'd> Walk<'m, 'd> {
 
     fn run_one(&mut self, state: &mut State<'d>, side: Side) -> Walked {
         let (code, inst) = (self.theory.codes[side], self.current(state, side));
+        self.theory.spend(INSTRUCTION_COST);
+        if self.theory.is_spent() {
+            return events::doubt(OUT_OF_FUEL);
+        }
         let (op, block) = (code.function[inst].op, state.halves[side].block);
         if side == Side::Source {
             self.line = code.function[inst].origin.line;
@@ -270,7 +311,7 @@ impl<'m, 'd> Walk<'m, 'd> {
                 self.view(state, side, inst).require(never, "`unreachable` is reached").and(Err(Halt::Undefined("")))
             }
             Op::Alloca => self.allocate(state, side, inst),
-            _ if code.is_plain(inst) => self.execute(state, side, inst),
+            _ if self.outlines[side].is_plain(inst) => self.execute(state, side, inst),
             Op::Call if let Some(value) = self.call_alone(state, side, inst) => value,
             _ => {
                 state.halves[side].pause = Pause::Event;
@@ -289,7 +330,8 @@ impl<'m, 'd> Walk<'m, 'd> {
         {
             return unmodelled(format!("the target's `{}`", text.split(' ').next().unwrap_or_default()));
         }
-        code.execute(&mut self.view(state, side, inst), inst)
+        let exact = code.execute(&mut self.view(state, side, inst), inst)?;
+        self.allow_for_undef(state, side, inst, exact)
     }
 
     fn allocate(&mut self, state: &mut State<'d>, side: Side, inst: Value) -> Run<Lanes<'d>> {
@@ -298,15 +340,19 @@ impl<'m, 'd> Walk<'m, 'd> {
         let (slot, is_paired) = (objects.slot(side, object), objects.slot(side.other(), object).is_some());
         let (code, pointer, epoch) = (self.theory.codes[side], self.theory.pointer_to(object), state.epoch);
         let (modelled, is_unfreed) = (objects.list[object].extent.size, self.theory.is_unfreed(pointer, epoch));
+        let provenance = pointer.provenance.expect("a pointer has provenance");
+        // `llvm.stackrestore` ends the slots that were made since one call, so both sides must make it at the same time.
+        let is_timely = match slot.is_some_and(|slot| slot.is_dynamic) && is_paired {
+            true => self.theory.apply(Opaque::Allocated, 1, &[provenance, state.outside]),
+            false => self.theory.domain().truth(true),
+        };
         let mut view = self.view(state, side, inst);
         let is_sized = code.slot_size(&mut view, inst)?.low(63).equals(modelled.low(63));
-        view.clear(object);
+        view.set_life(object, slot.is_some_and(|slot| !slot.starts_dead));
         match side == Side::Target && is_paired {
-            true => view.require(is_sized, "a stack slot of another size")?,
-            false => state.assume(&self.theory, is_sized & is_unfreed),
+            true => view.require(is_sized & is_timely, "a stack slot of another size, or made at another time")?,
+            false => state.assume(&self.theory, is_sized & is_timely & is_unfreed),
         }
-        state.halves[side].slots[object].is_alive =
-            self.theory.domain().truth(slot.is_some_and(|slot| !slot.starts_dead));
         Ok([pointer].into())
     }
 

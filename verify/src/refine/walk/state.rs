@@ -7,6 +7,7 @@ use downright_ir::{Block, Value};
 
 use super::calls::Answered;
 use super::loops::Entered;
+use super::undef::Combination;
 use crate::refine::theory::{Choices, Facts, Memory, Theory, id, ids};
 use crate::refine::{Both, Side};
 
@@ -71,6 +72,9 @@ pub struct State<'d> {
     /// The source's latest accesses that the target has not made too.
     pub accesses: Vec<Scalar<'d>>,
     pub answered: Vec<Rc<Answered<'d>>>,
+    pub combinations: Vec<Rc<Combination<'d>>>,
+    /// The latest bits that may be `undef`, and that the source needs to be none.
+    pub relied_on: Vec<Bits<'d>>,
     pub loops: Vec<Rc<Entered<'d>>>,
 }
 
@@ -139,6 +143,8 @@ impl<'d> State<'d> {
         self.outside = theory.either(condition, self.outside, other.outside);
         self.accesses.clear();
         keep_common(&mut self.answered, &other.answered);
+        keep_common(&mut self.combinations, &other.combinations);
+        self.relied_on.retain(|&own| other.relied_on.iter().any(|&theirs| id(own) == id(theirs)));
         keep_common(&mut self.loops, &other.loops);
     }
 }

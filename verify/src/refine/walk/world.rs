@@ -2,12 +2,12 @@
 //! requires is proved.
 
 use downright_ir::semantics::{Bits, Domain, Extent, Halt, Lanes, Run, Scalar, Use, World, initial_byte};
-use downright_ir::{Detail, EntityRef, Flags, Op, Symbol, Type, Value};
+use downright_ir::{Constant, Detail, EntityRef, Flags, Op, Symbol, Type, Value};
 
 use super::state::{Debt, Half, State};
 use super::{Manner, Walk};
 use crate::refine::theory::{Content, Effort, Kind, Memory, Opaque, id, ids, unmodelled};
-use crate::refine::{Both, Side, claims};
+use crate::refine::{Both, Side};
 
 /// How many of the source's accesses are remembered, and how many are tried for one of the target's.
 const REMEMBERED_ACCESSES: usize = 64;
@@ -18,9 +18,9 @@ const MAX_TABLE_BYTES: u128 = 1024;
 pub struct View<'a, 'm, 'd> {
     pub walk: &'a mut Walk<'m, 'd>,
     pub state: &'a mut State<'d>,
-    side: Side,
+    pub side: Side,
     /// What is running.
-    inst: Value,
+    pub inst: Value,
 }
 
 impl<'m, 'd> Walk<'m, 'd> {
@@ -28,6 +28,10 @@ impl<'m, 'd> Walk<'m, 'd> {
         self.theory.algebra.choose_on(side, &state.choices);
         View { walk: self, state, side, inst }
     }
+}
+
+fn has_undef(value: &Constant) -> bool {
+    matches!(value, Constant::Undef) || matches!(value, Constant::Aggregate(members) if members.iter().any(has_undef))
 }
 
 impl<'d> View<'_, '_, 'd> {
@@ -64,7 +68,9 @@ impl<'d> View<'_, '_, 'd> {
         let is_shared =
             matches!(theory.objects.list[object].kind, Kind::Global(ids) if self.walk.modules.are_alike(ids));
         let owner = if is_shared { Side::Source } else { self.side };
-        *self.walk.unseen_constants.entry((owner, object)).or_insert_with(|| theory.any_memory())
+        let has_undef = theory.constant(self.side, object).and_then(|constant| constant.1).is_some_and(has_undef);
+        let unseen = || if has_undef { theory.undef_memory() } else { theory.any_memory() };
+        *self.walk.unseen_constants.entry((owner, object)).or_insert_with(unseen)
     }
 
     fn initial_bytes(&mut self, object: usize, offsets: std::ops::Range<u64>) -> Run<Option<Vec<Scalar<'d>>>> {
@@ -87,7 +93,9 @@ impl<'d> View<'_, '_, 'd> {
         let Some((object, slot)) = object.and_then(|object| Some((object, theory.objects.slot(Side::Source, object)?)))
         else {
             theory.algebra.choose_for(Op::Alloca, &[pointer]);
-            return theory.arbitrary_memory(theory.domain().arbitrary(32));
+            let which = theory.domain().arbitrary(32);
+            theory.mark_undef(which);
+            return theory.arbitrary_memory(which);
         };
         let code = theory.codes.source;
         let Detail::Alloca { element, .. } = code.function[slot.made_by].detail else {
@@ -99,23 +107,46 @@ impl<'d> View<'_, '_, 'd> {
         self.walk.theory.patterned_memory(start, (0..bytes).map(|at| chosen.byte(at)).collect())
     }
 
+    fn contents(&mut self, pointer: Scalar<'d>, ty: Type) -> Run<Scalar<'d>> {
+        let theory = &self.walk.theory;
+        if let Some(object) = theory.object_of(pointer)
+            && let Some(offset @ ..=0xffff_ffff) = self.known(pointer.bits - theory.pointer_to(object).bits)
+            && let Some(bytes) = self.initial_bytes(object, offset as u64..offset as u64 + u64::from(ty.bits() / 8))?
+        {
+            return Ok(self.walk.theory.joined(ty, &bytes));
+        }
+        let memory = self.memory_for_reading(pointer)?;
+        Ok(self.walk.theory.read(memory, pointer, ty))
+    }
+
+    fn note_write(&mut self, at: Scalar<'d>, length: Bits<'d>, content: Content<'d>) -> Run<()> {
+        self.walk.mirrored.has_stored |= self.side == Side::Target
+            && match content {
+                Content::Word(value) | Content::Fill(value) => self.walk.theory.may_be_undef(value),
+                Content::Copy(from, start) => self.walk.theory.may_reach_undef(from, start),
+            };
+        self.require_noalias(at, length, Use::Write)
+    }
+
     fn record(&mut self, at: Scalar<'d>, length: Bits<'d>, content: Content<'d>) {
         let before = *self.region(at);
         *self.region(at) = self.walk.theory.written(before, at, length, content);
     }
 
-    /// Makes a whole slot uninitialised.
-    pub fn clear(&mut self, object: usize) {
+    /// Starts or ends the life of a slot, and with that what it holds.
+    pub fn set_life(&mut self, object: usize, is_alive: bool) {
         let (pointer, size) = (self.walk.theory.pointer_to(object), self.walk.theory.objects.list[object].extent.size);
-        let garbage = self.garbage(pointer);
+        self.half().slots[object].is_alive = self.domain().truth(is_alive);
+        // Nothing reads a dead slot, so both sides may as well have the same there.
+        let garbage = if is_alive { self.garbage(pointer) } else { self.walk.theory.dead_memory() };
         match &mut self.half().slots[object].memory {
             Some(memory) => *memory = garbage,
             None => self.record(pointer, size, Content::Copy(garbage, pointer)),
         }
     }
 
-    /// The source's write that the target's is about to repeat. Taking it keeps the two memories one.
-    fn repeated_write(&mut self, pointer: Scalar<'d>, value: Scalar<'d>) -> Run<Option<Memory>> {
+    /// The source's write that the target's is about to repeat, with its value. Taking it keeps the memories one.
+    fn repeated_write(&mut self, pointer: Scalar<'d>, value: Scalar<'d>) -> Run<Option<(Memory, Scalar<'d>)>> {
         let (before, object) = (*self.region(pointer), self.walk.theory.object_of(pointer));
         let (theory, source) = (&mut self.walk.theory, &self.state.halves.source);
         let latest = object.and_then(|object| source.slots.get(object)?.memory).unwrap_or(source.memory);
@@ -137,7 +168,7 @@ impl<'d> View<'_, '_, 'd> {
             Both { source: word, target: value }.map(|word| Scalar { ty: Type::int(word.bits.width()), ..word });
         let is_exact = ids(word)[1] == ids(value)[1] || self.walk.manner == Manner::Eager;
         Ok((is_exact && theory.refines(&mut self.state.facts, &self.state.choices, words, Effort::Slight))
-            .then_some(after))
+            .then_some((after, word)))
     }
 
     /// A pointer that the source has accessed, and that is equal to the target's.
@@ -192,6 +223,10 @@ impl<'d> World<'d> for View<'_, '_, 'd> {
         if self.known(holds) == Some(0) { Err(Halt::Undefined(fault)) } else { Ok(()) }
     }
 
+    fn rely_on(&mut self, bits: Bits<'d>) -> Run<()> {
+        self.walk.rely_on(self.state, self.side, bits)
+    }
+
     fn value(&mut self, value: Value) -> Lanes<'d> {
         let lanes =
             self.state.halves[self.side].values[value.index()].as_ref().expect("a definition dominates its uses");
@@ -205,10 +240,17 @@ impl<'d> World<'d> for View<'_, '_, 'd> {
     }
 
     fn undef(&mut self, ty: Type) -> Scalar<'d> {
+        // `freeze` makes the same of it as of poison.
+        if self.walk.theory.codes[self.side].function[self.inst].op == Op::Freeze {
+            return Scalar::defined(ty, self.domain().int(ty.bits(), 0)).poisoned_if(self.domain().truth(true));
+        }
         self.choosing_for(Op::Undef, &[]);
         let bits = self.domain().arbitrary(ty.bits());
-        let provenance = ty.is_pointer().then(|| self.walk.theory.provenance_at(bits));
-        Scalar { ty, bits, poison: self.walk.theory.is_undef_poison, provenance }
+        self.walk.theory.mark_undef(bits);
+        Scalar {
+            provenance: ty.is_pointer().then(|| self.walk.theory.provenance_at(bits)),
+            ..Scalar::defined(ty, bits)
+        }
     }
 
     fn filler(&mut self, width: u32) -> Bits<'d> {
@@ -242,14 +284,7 @@ impl<'d> World<'d> for View<'_, '_, 'd> {
     }
 
     fn permits(&mut self, pointer: Scalar<'d>, kind: Use) -> Run<Bits<'d>> {
-        let theory = &mut self.walk.theory;
-        let mut permits = theory.permits(self.side, pointer, kind);
-        for text in claims::attachments(theory.codes[self.side], self.inst) {
-            let count = self.walk.attachments.len() as u32;
-            let number = *self.walk.attachments.entry(text).or_insert(count);
-            permits = permits & theory.apply(Opaque::Attached(number), 1, &[pointer.bits]);
-        }
-        Ok(permits)
+        Ok(self.walk.theory.permits(self.side, pointer, kind) & self.call_permits(pointer, kind))
     }
 
     fn set_alive(&mut self, pointer: Scalar<'d>, is_alive: bool) -> Run<()> {
@@ -258,33 +293,33 @@ impl<'d> World<'d> for View<'_, '_, 'd> {
             .object_of(pointer)
             .filter(|&object| theory.objects.slot(self.side, object).is_some_and(|slot| slot.is_transient));
         let Some(object) = object else { return unmodelled("a lifetime marker on anything but an `alloca`") };
-        self.half().slots[object].is_alive = self.domain().truth(is_alive);
-        self.clear(object);
+        self.set_life(object, is_alive);
         Ok(())
     }
 
+    /// A read that may break `noalias` gives poison, so it does no harm unless its value is used.
     fn read(&mut self, pointer: Scalar<'d>, ty: Type) -> Run<Scalar<'d>> {
-        let theory = &self.walk.theory;
-        if let Some(object) = theory.object_of(pointer)
-            && let Some(offset @ ..=0xffff_ffff) = self.known(pointer.bits - theory.pointer_to(object).bits)
-            && let Some(bytes) = self.initial_bytes(object, offset as u64..offset as u64 + u64::from(ty.bits() / 8))?
-        {
-            return Ok(self.walk.theory.joined(ty, &bytes));
-        }
-        let memory = self.memory_for_reading(pointer)?;
-        Ok(self.walk.theory.read(memory, pointer, ty))
+        let value = self.contents(pointer, ty)?;
+        self.require_attachments(pointer, value, Use::Read)?;
+        Ok(value.poisoned_if(!self.keeps_noalias(pointer, pointer.bits.like((ty.bits() / 8).into()), Use::Read)))
     }
 
     fn write(&mut self, pointer: Scalar<'d>, value: Scalar<'d>) -> Run<()> {
-        match (self.side == Side::Target).then(|| self.repeated_write(pointer, value)).transpose()?.flatten() {
-            Some(after) => *self.region(pointer) = after,
-            None => self.record(pointer, pointer.bits.like((value.bits.width() / 8).into()), Content::Word(value)),
+        let length = pointer.bits.like((value.bits.width() / 8).into());
+        let repeated = (self.side == Side::Target).then(|| self.repeated_write(pointer, value)).transpose()?.flatten();
+        let value = repeated.map_or(value, |(_, word)| word);
+        self.require_attachments(pointer, value, Use::Write)?;
+        self.note_write(pointer, length, Content::Word(value))?;
+        match repeated {
+            Some((after, _)) => *self.region(pointer) = after,
+            None => self.record(pointer, length, Content::Word(value)),
         }
         Ok(())
     }
 
     fn fill(&mut self, pointer: Scalar<'d>, byte: Option<Scalar<'d>>, length: Bits<'d>) -> Run<()> {
         let content = byte.map_or_else(|| Content::Copy(self.garbage(pointer), pointer), Content::Fill);
+        self.note_write(pointer, length, content)?;
         self.record(pointer, length, content);
         Ok(())
     }
@@ -292,6 +327,8 @@ impl<'d> World<'d> for View<'_, '_, 'd> {
     fn copy(&mut self, to: Scalar<'d>, from: Scalar<'d>, length: Bits<'d>) -> Run<()> {
         let content =
             Content::Copy(self.memory_for_reading(from)?, Scalar { poison: self.domain().truth(false), ..from });
+        self.require_noalias(from, length, Use::Read)?;
+        self.note_write(to, length, content)?;
         self.record(to, length, content);
         Ok(())
     }
