@@ -58,7 +58,7 @@ fn an_image_for_aarch64_runs() {
     let layout = Layout::new(&object, 4096).unwrap();
     let mut image = vec![0; layout.size()];
     let resolve = |name: &[u8]| [&b"far"[..], b"labs"].iter().position(|&it| it == name).map(|at| HOST + 4 * at as u64);
-    let linked = layout.link(&mut image, BASE, 0, &resolve).unwrap();
+    let linked = layout.link(&mut image, BASE, &|_| None, &resolve).unwrap();
 
     let (user, (slot, resolver)) = (User::with(""), linked.resolvers[0]);
     user.write("image", &image);
@@ -130,12 +130,38 @@ fn each_thread_has_its_own_variables() {
     assert_eq!(call(&jit, "next"), 43);
 }
 
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn the_thread_local_variables_of_the_process_are_reached() {
+    thread_local!(static HOSTS: std::cell::Cell<i32> = const { std::cell::Cell::new(5) });
+    let mut options = JitOptions::default();
+    options.symbols.define("hosts", HOSTS.with(|own| own.as_ptr()).cast());
+    for own in ["global", "thread_local global"] {
+        let text = format!(
+            "@errno = external thread_local global i32\n@hosts = external thread_local global i32\n@own = {own} i32 100
+            define i32 @sum() {{
+              %a = load i32, ptr @errno %b = load i32, ptr @hosts %c = load i32, ptr @own
+              %s = add i32 %a, %b %t = add i32 %s, %c ret i32 %t
+            }}"
+        );
+        let jit = load(&text, &options).unwrap();
+        let sum = |number| {
+            // The first call on a thread allocates, which may set `errno`.
+            call(&jit, "sum");
+            HOSTS.set(number);
+            std::fs::metadata("").unwrap_err();
+            call(&jit, "sum") - libc::ENOENT
+        };
+        assert_eq!([sum(10), thread::scope(|scope| scope.spawn(|| sum(20)).join().unwrap())], [110, 120]);
+    }
+}
+
 #[test]
 fn what_cannot_be_loaded_is_named() {
     let other = Target::ALL.into_iter().find(|target| target.name() != std::env::consts::ARCH).unwrap().name();
     let messages = [
         "declare void @absent()\ndefine void @f() { call void @absent() ret void }",
-        "@t = external thread_local global i32\ndefine ptr @f() { ret ptr @t }",
+        "@environ = external thread_local global ptr\ndefine ptr @f() { ret ptr @environ }",
         "@narrow = global i32 ptrtoint (ptr @narrow to i32)",
         &format!("target triple = \"{other}-linux-gnu\""),
     ]
@@ -144,7 +170,11 @@ fn what_cannot_be_loaded_is_named() {
         messages,
         [
             "nothing defines `@absent`",
-            "the JIT does not support the thread-local variable `@t`",
+            if cfg!(target_arch = "x86_64") {
+                "the JIT does not support a definition of `@environ` that is not thread-local"
+            } else {
+                "the JIT does not support the thread-local variable `@environ`"
+            },
             "the JIT does not support a reference that is too short to reach `@narrow`",
             "line 1: the module is for OTHER, and cannot run on this machine",
         ]

@@ -152,13 +152,13 @@ impl<'o> Layout<'o> {
         self.align
     }
 
-    /// Fills an image of zeros that is to lie at `base`. `thread_locals` goes in the first word of each argument for
-    /// `__tls_get_addr`, and the address of the variable's initial value in the second.
+    /// Fills an image of zeros that is to lie at `base`. `thread_local` gives the argument for `__tls_get_addr`, from
+    /// the address of an own variable's initial value, or else from what `resolve` gave.
     pub fn link(
         &self,
         image: &mut [u8],
         base: u64,
-        thread_locals: u64,
+        thread_local: &dyn Fn(u64) -> Option<[u64; 2]>,
         resolve: &dyn Fn(&[u8]) -> Option<u64>,
     ) -> Result<Linked, LoadError> {
         let loaded =
@@ -169,7 +169,7 @@ impl<'o> Layout<'o> {
         }
         let addresses = vec![None; self.symbols.len()];
         let mut linker =
-            Linker { layout: self, image, base, thread_locals, resolve, addresses, linked: Linked::default() };
+            Linker { layout: self, image, base, thread_local, resolve, addresses, linked: Linked::default() };
         for section in self.sections.iter() {
             if let Some((relocations, _)) = section.rela(LE, self.object)?
                 && let Some(&Some(start)) = self.offsets.get(section.sh_info(LE) as usize)
@@ -209,7 +209,7 @@ struct Linker<'l> {
     layout: &'l Layout<'l>,
     image: &'l mut [u8],
     base: u64,
-    thread_locals: u64,
+    thread_local: &'l dyn Fn(u64) -> Option<[u64; 2]>,
     resolve: &'l dyn Fn(&[u8]) -> Option<u64>,
     /// Of the symbols that have been asked for. Their slots and stubs are filled.
     addresses: Vec<Option<u64>>,
@@ -223,7 +223,7 @@ impl Linker<'_> {
         let symbol = layout.symbols.symbol(index)?;
         let name = layout.symbols.symbol_name(LE, symbol)?.escape_ascii();
         let field = Field::of(layout.target, kind);
-        if symbol.st_type() == elf::STT_TLS && (field.is_none() || symbol.is_undefined(LE)) {
+        if symbol.st_type() == elf::STT_TLS && field.is_none() {
             return unsupported(format!("the thread-local variable `@{name}`"));
         }
         let Some(field) = field else { return unsupported(format!("relocations of type {}", kind.0)) };
@@ -254,7 +254,9 @@ impl Linker<'_> {
         if let Some((stub, slot)) = self.stub_and_slot(index) {
             let mut words = [address; 2];
             if symbol.st_type() == elf::STT_TLS {
-                words[0] = self.thread_locals;
+                let name = self.layout.symbols.symbol_name(LE, symbol)?.escape_ascii();
+                let absent = || unsupported(format!("a definition of `@{name}` that is not thread-local"));
+                words = (self.thread_local)(address).map_or_else(absent, Ok)?;
             } else if symbol.st_type() == elf::STT_GNU_IFUNC {
                 self.linked.resolvers.push((slot + 8, address));
                 address = base + stub as u64;

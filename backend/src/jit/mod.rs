@@ -68,14 +68,16 @@ impl Loaded {
         let base = mapping.address();
         let template = layout.range(Segment::ThreadLocal);
         let thread_locals = (!template.is_empty()).then(|| Box::new(ThreadLocals::new(base, template, layout.align())));
-        let context = thread_locals.as_deref().map_or(0, |own| ptr::from_ref(own).expose_provenance() as u64);
+        let thread_local = |address| thread_locals::variable(thread_locals.as_deref(), address as usize);
         let resolve = |name: &[u8]| match name {
             // The C++ runtime files the destructors of statics under this address.
             b"__dso_handle" => Some(base),
-            b"__tls_get_addr" if context != 0 => Some((thread_locals::address as *const c_void).addr() as u64),
+            b"__tls_get_addr" if thread_locals.is_some() => {
+                Some((thread_locals::address as *const c_void).addr() as u64)
+            }
             _ => resolve(name),
         };
-        let linked = layout.link(mapping.bytes_from(0), base, context, &resolve)?;
+        let linked = layout.link(mapping.bytes_from(0), base, &thread_local, &resolve)?;
 
         let (code, writable) = (layout.range(Segment::Code), layout.range(Segment::Writable));
         mapping.make_executable(code.clone())?;
