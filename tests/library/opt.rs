@@ -47,6 +47,13 @@ fn inlined_functions_go_unless_inlining_is_off() {
 }
 
 #[test]
+fn a_store_goes_though_another_may_lie_over_it_meanwhile() {
+    let body = "  store i8 2, ptr %q, align 1\n  store i8 3, ptr %p, align 1\n  ret void\n}\n";
+    let user = User::with(&format!("define void @f(ptr %p, ptr %q) {{\n  store i8 1, ptr %p\n{body}"));
+    assert_eq!(user.run("opt in.ll -o -", 0), format!("define void @f(ptr %p, ptr %q) {{\n{body}"));
+}
+
+#[test]
 fn changes_are_explained_and_graphs_drawn() {
     let user = User::with(SMALL);
     let shown = ["out.ll --explain", "- --emit dot", "- --emit egraph"]

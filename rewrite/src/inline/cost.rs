@@ -88,6 +88,11 @@ impl Summary {
     }
 }
 
+/// Whether simplifying a function may leave it small enough to be inlined at several calls.
+pub fn may_be_small(function: &Function) -> bool {
+    function.blocks.values().map(|data| data.insts.len()).sum::<usize>() <= MAX_SPECIALISED as usize
+}
+
 fn call_size(arguments: usize) -> u32 {
     5 + arguments as u32
 }

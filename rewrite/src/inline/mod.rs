@@ -1,4 +1,4 @@
-//! Inlining. Callees are prepared before their callers, so what is copied has been simplified and its size is known.
+//! Inlining. Callees are prepared before their callers, so the size of what is copied is known.
 
 mod copy;
 mod cost;
@@ -10,7 +10,8 @@ use downright_proofs::certificate::Numbering;
 
 use self::cost::{Round, Summary};
 pub use self::graph::{CallGraph, Needs, named_by};
-use crate::{Guide, optimise};
+use crate::Guide;
+use crate::optimise::{self, Depth};
 
 /// A function, and what its parts stand for in the source.
 #[derive(Clone, Debug)]
@@ -59,10 +60,17 @@ impl Inliner<'_> {
             let chosen = cost::choose(self, &body, round, callees);
             if !chosen.is_empty() {
                 splice::calls(self, &mut body, &chosen);
-                optimise::prune(&mut body.function);
             }
             if optimises && (!chosen.is_empty() || round == first && had_locals && is_candidate) {
-                optimise::before_expansion(module, &mut body.function, self.guide);
+                let depth = match round {
+                    _ if is_candidate && cost::may_be_small(&body.function) => Depth::Branches,
+                    // The caller that takes a large function in will simplify it anyway.
+                    Round::First if !(is_candidate && self.graph.has_one_use(module, id)) => Depth::Values,
+                    _ => Depth::Locals,
+                };
+                optimise::before_expansion(module, &mut body.function, self.guide, depth);
+            } else if !chosen.is_empty() {
+                optimise::prune(&mut body.function);
             }
             if chosen.is_empty() || !optimises {
                 break;

@@ -21,6 +21,18 @@ pub struct Address {
     offset: u64,
 }
 
+impl Address {
+    /// The pointer that it is an offset from, unless that is a global.
+    pub fn base(self) -> Option<Value> {
+        if let Base::Value(base) = self.base { Some(base) } else { None }
+    }
+
+    /// Whether `size` bytes from here include all those of another access.
+    pub fn covers(self, size: u64, other: Self, other_size: u64) -> bool {
+        self.base == other.base && size.checked_sub(other_size) >= Some(other.offset.wrapping_sub(self.offset))
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Base {
     Value(Value),

@@ -11,6 +11,7 @@ mod graph;
 mod memory;
 mod place;
 mod rules;
+mod stores;
 mod undef;
 
 use downright_ir::cfg::{Cfg, Dominators};
@@ -25,6 +26,7 @@ use graph::{Instance, Operation, Term, is_modelled};
 use memory::Memory;
 use place::Placer;
 use rules::Rewriter;
+pub use stores::remove_dead_stores;
 
 /// How far down a term the counts of uses are kept exact. They decide only what is worth rewriting.
 const USE_LEVELS: u32 = 4;
