@@ -5,8 +5,10 @@
 //! once, in a state that stands for every iteration. So the walk ends, and is an induction.
 
 mod accesses;
+mod branches;
 mod calls;
 mod events;
+mod joins;
 mod loops;
 mod state;
 mod undef;
@@ -15,7 +17,7 @@ mod world;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use downright_ir::semantics::{Bits, Code, Halt, Lanes, Run, Scalar, Use, World};
+use downright_ir::semantics::{Code, Halt, Lanes, Run, Scalar, Use, World};
 use downright_ir::{Block, EntityRef, Flags, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -23,7 +25,7 @@ use self::loops::Invariant;
 use self::state::{Half, Pause, SlotState, State};
 use super::claims::{self, Claims};
 use super::outline::{Outline, pair_slots};
-use super::theory::{Algebra, Effort, Memory, Opaque, Oracle, Theory, id, ids, unmodelled};
+use super::theory::{Algebra, Effort, Memory, Opaque, Oracle, Theory, id, unmodelled};
 use super::{Both, Modules, Side};
 use crate::terms::Id;
 
@@ -380,54 +382,6 @@ impl<'m, 'd> Walk<'m, 'd> {
         Ok(())
     }
 
-    fn merged(&mut self, mut states: Vec<State<'d>>) -> State<'d> {
-        if states.len() > 1 {
-            states.iter_mut().for_each(|state| self.align(state));
-        }
-        // Those that parted last merge first, which undoes the branches one by one.
-        states.sort_by_cached_key(|state| Vec::from_iter(state.path.iter().map(|&condition| id(condition))));
-        while let Some(at) = (1..states.len()).max_by_key(|&at| states[at - 1].shared_branches(&states[at])) {
-            let other = states.remove(at);
-            states[at - 1].merge(&mut self.theory, other);
-        }
-        states.pop().expect("a place that waits has a state")
-    }
-
-    /// Makes the target's phis and memory the source's where they refine them, so that they are still alike when merged.
-    fn align(&mut self, state: &mut State<'d>) {
-        if state.halves.all(|half| matches!(half.pause, Pause::Join | Pause::Loop)) && self.manner == Manner::Eager {
-            let phis = Both::new(|side| self.outlines[side].merging(state.halves[side].block));
-            for (at, &phi) in phis.target.iter().enumerate() {
-                let value = |side: Side, phi: Value| state.halves[side].values[phi.index()].clone().unwrap_or_default();
-                let (Some(twin), own) = (self.twin_phi(phis, at), value(Side::Target, phi)) else { continue };
-                let theirs = value(Side::Source, phis.source[twin]);
-                let mut lanes = theirs.iter().zip(&*own).map(|(&source, &target)| Both { source, target });
-                if lanes.all(|lanes| {
-                    ids(lanes.source)[1] != Id::TRUE
-                        && self.theory.always_refines(&mut state.facts, lanes, Effort::Slight)
-                }) {
-                    state.halves.target.values[phi.index()] = Some(theirs);
-                }
-            }
-        }
-        let memories = state.halves.as_ref().map(|half| half.memory);
-        if self.manner == Manner::Eager && self.theory.memory_refines(&mut state.facts, memories, &[], Effort::Slight) {
-            state.halves.target.memory = memories.source;
-        }
-    }
-
-    /// The source's phi that one of the target's most likely is: that of its name, or else of its place among its type.
-    fn twin_phi(&self, phis: Both<&[Value]>, at: usize) -> Option<usize> {
-        let functions = self.theory.codes.map(|code| code.function);
-        let (own, ty) = (phis.target[at], functions.target[phis.target[at]].ty);
-        let name = |side: Side, phi: Value| functions[side].annotations.value_names.get(&phi);
-        let is_like = |side: Side, phi: Value| {
-            functions[side][phi].ty == ty && !ty.is_compound() && name(side, phi) == name(Side::Target, own)
-        };
-        let rank = phis.target[..at].iter().filter(|&&phi| is_like(Side::Target, phi)).count();
-        (0..phis.source.len()).filter(|&at| is_like(Side::Source, phis.source[at])).nth(rank)
-    }
-
     fn step(&mut self, mut state: State<'d>) -> Walked {
         let (pauses, source) = (state.halves.as_ref().map(|half| half.pause), &state.halves.source);
         let insts = &self.theory.codes.source.function.blocks[source.block].insts;
@@ -446,68 +400,6 @@ impl<'m, 'd> Walk<'m, 'd> {
             (_, Pause::Undefined) => self.settle(&mut state),
             _ => Err(self.give_up(&mut state, "its loops do not match the target's")),
         }
-    }
-
-    /// Each block that a side's branch may go to, with the condition.
-    fn exits(&mut self, state: &mut State<'d>, side: Side) -> Run<Vec<(Bits<'d>, Block)>> {
-        let (code, inst) = (self.theory.codes[side], self.current(state, side));
-        let successors = &code.function.blocks[state.halves[side].block].successors;
-        let mut view = self.view(state, side, inst);
-        let selector = view.value(inst)[0].bits;
-        let mut cases = Vec::new();
-        for (case, &block) in code.operands(&mut view, &code.function.args(inst)[1..])?.iter().zip(&successors[1..]) {
-            cases.push((selector.equals(case[0].bits), block));
-        }
-        if code.function[inst].op == Op::Br {
-            cases.push((!selector, successors[1]));
-        }
-        cases.retain(|case| case.1 != successors[0]);
-        let otherwise = cases.iter().fold(selector.domain.truth(true), |all, case| all & !case.0);
-        let mut exits = BTreeMap::from([(successors[0], otherwise)]);
-        for (condition, block) in cases {
-            exits.entry(block).and_modify(|known| *known = *known | condition).or_insert(condition);
-        }
-        let exits = exits.into_iter().map(|(block, condition)| (condition, block));
-        Ok(exits.filter(|&(condition, _)| !state.knows(&self.theory, !condition)).collect())
-    }
-
-    /// Takes each way out of a side's branch. If the source's way decides the target's, the target takes that too.
-    fn fork(&mut self, mut state: State<'d>, side: Side) -> Walked {
-        let mut exits = self.exits(&mut state, side)?;
-        let follows = side == Side::Source && state.halves.target.pause == Pause::Branch;
-        let theirs = if follows { self.exits(&mut state, Side::Target)? } else { Vec::new() };
-        // A branch that the other side lacks may be one that goes only one way.
-        if exits.len() > theirs.len().max(1) {
-            exits.retain(|&(condition, _)| !self.theory.prove(&state.facts, !condition, Effort::Slight));
-        }
-        let count = exits.len();
-        for ((condition, block), mut state) in exits.into_iter().zip(std::iter::repeat_n(state, count)) {
-            match count {
-                1 => state.assume(&self.theory, condition),
-                _ => state.narrow(&self.theory, condition),
-            }
-            let mut outcome = self.jump(&mut state, side, block);
-            if let Some(block) = self.decided(&mut state, &theirs, condition) {
-                outcome = outcome.and_then(|()| self.jump(&mut state, Side::Target, block));
-            }
-            self.advance_branch(outcome.map(|()| state))?;
-        }
-        Ok(())
-    }
-
-    /// The one of the target's exits that must be taken, now that the source has gone by `taken`.
-    fn decided(&mut self, state: &mut State<'d>, exits: &[(Bits<'d>, Block)], taken: Bits<'d>) -> Option<Block> {
-        /// No more exits than this are put to the solver.
-        const TRIED: usize = 4;
-        let known = exits.iter().find(|exit| exits.len() == 1 || state.knows(&self.theory, exit.0));
-        let sample = |bits| self.theory.algebra.terms().sample(id(bits));
-        let mut likely = exits.to_vec();
-        likely.sort_by_key(|exit| sample(exit.0) != sample(taken));
-        let mut proved =
-            |effort| likely.iter().take(TRIED).find(|exit| self.theory.prove(&state.facts, exit.0, effort)).copied();
-        let (condition, block) = known.copied().or_else(|| proved(Effort::Slight))?;
-        state.assume(&self.theory, condition);
-        Some(block)
     }
 
     /// Proves the target free of undefined behaviour so far. That must be done before anything that may not come back.
