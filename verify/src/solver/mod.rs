@@ -56,10 +56,10 @@ impl Z3 {
     /// As [`Z3::satisfy_within`], but it also ends soon. Z3 does not count its work on large numbers, and on more than
     /// a few integers that can take minutes.
     pub(crate) fn satisfy_soon(self, formula: &Formula, most: u32) -> Answer {
-        const FEW: usize = 64;
+        let few = if most > plan::SMALL { 250 } else { 64 };
         let tries = plan::steps(formula).iter().filter_map(|&step| match step {
-            Step::Try(Theory::Integers | Theory::Digits, _) if formula.applications().count() > FEW => None,
-            Step::Try(theory @ (Theory::Integers | Theory::Digits), budget) => Some((theory, budget.min(most / 10))),
+            Step::Try(Theory::Integers | Theory::Digits, _) if formula.applications().count() > few => None,
+            Step::Try(theory @ (Theory::Integers | Theory::Digits), budget) => Some((theory, budget.min(most / 5))),
             Step::Try(theory, budget) => Some((theory, budget.min(most))),
             Step::Split => None,
         });

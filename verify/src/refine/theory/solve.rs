@@ -37,7 +37,7 @@ impl Effort {
     fn limits(self) -> Limits {
         match self {
             Self::Slight => Limits { rounds: 12, widenings: 1, nodes: 600, steps: 300_000 },
-            Self::Full => Limits { rounds: 40, widenings: 10, nodes: 1500, steps: 1_500_000 },
+            Self::Full => Limits { rounds: 60, widenings: 14, nodes: 2000, steps: 1_500_000 },
         }
     }
 }
@@ -49,12 +49,12 @@ const TOUCHING_AT_ONCE: usize = 10;
 const MAX_RELATED: usize = 100;
 const RELATIONS_AT_ONCE: usize = 24;
 /// How many terms there may be in all the queries that one claim puts to the oracle in vain.
-const WORK: usize = 3000;
+const WORK: usize = 6000;
 /// After so many queries that Z3 gave up on, a pair of functions gets no more.
 const MAX_UNANSWERED: u32 = 2;
 
 /// What one walk may spend, and how much more for each value of the source. A unit is about one term or fact looked at.
-const FUEL: usize = 40_000_000;
+const FUEL: usize = 100_000_000;
 const FUEL_PER_VALUE: usize = 2000;
 /// What a term costs in a query. One that Z3 gives up on costs its steps too.
 const ASKED_TERM: usize = 300;
@@ -249,8 +249,8 @@ impl<'d> Theory<'_, 'd> {
         use Widening::*;
         let (limits, mut query, mut widenings) = (effort.limits(), Query::default(), 0);
         let mut values = Values::default();
-        // A guess gets a twentieth.
-        self.solver.work = if effort == Effort::Full { 0 } else { WORK - WORK / 20 };
+        // A guess gets a fortieth.
+        self.solver.work = if effort == Effort::Full { 0 } else { WORK - WORK / 40 };
         query.add([doubt]);
         for _ in 0..limits.rounds {
             values = match self.satisfy(&query.list, &values, &limits) {
