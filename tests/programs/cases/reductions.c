@@ -15,7 +15,6 @@ signed char bytes[COUNT];
 uint16_t halves[COUNT];
 int32_t words[COUNT];
 float waves[COUNT + 2], smoothed[COUNT];
-long given;
 
 BOTH(int, greatest, int most = -5; EACH most = words[i] > most ? words[i] : most; return most;)
 BOTH(unsigned, least, unsigned fewest = 32; EACH fewest = halves[i] < fewest ? halves[i] : fewest; return fewest;)
@@ -28,10 +27,13 @@ BOTH(int, in_range, long low = words[0] & 15, high = words[1] & 63;
 BOTH(int, smooth, EACH smoothed[i] = waves[i] + 2 * waves[i + 1] + waves[i + 2]; return smoothed[n / 2];)
 
 // The comparison is made after paths meet, where the source has it before.
-BOTH(long, size_or_guess, long size = given ? given : -1; int unknown = size == -1; long extra = unknown && words[2] ? 500 : 0;
+BOTH(long, size_or_guess, long size = n ? n : -1; int unknown = size == -1; long extra = unknown && words[2] ? 500 : 0;
      return unknown && !words[2] ? -1 : size + extra;)
 // A sum carries just where it is below what was added to.
 BOTH(int, near_the_top, uint32_t gap = words[3] - n - 1u; return gap > -4u || halves[1] < n ? bytes[0] : halves[0];)
+// The step is the same on the first two turns, though as other terms.
+BOTH(int, skip_ahead, int step = n < 1 ? 1 : n > 9 ? 9 : n, tries = step << 6, at = 0;
+     while (at < COUNT && bytes[at] != 7) at += step, step = tries++ >> 6; return at;)
 BOTH(int, plain_then_volatile, int first = words[4]; return first + n + *(volatile int32_t *)&words[4];)
 
 #define CHECK(name) if (name(n) != plain_##name(n)) abort()
@@ -39,8 +41,8 @@ BOTH(int, plain_then_volatile, int first = words[4]; return first + n + *(volati
 int main(void) {
   for (int n = 0; n < COUNT; n++) {
     for (int i = 0; i < COUNT; i++) bytes[i] = rand(), halves[i] = rand(), words[i] = rand() - rand(), waves[i] = i * n;
-    given = n - 5;
     CHECK(greatest); CHECK(least); CHECK(count_low); CHECK(count_and_any); CHECK(bit_set); CHECK(distance);
     CHECK(in_range); CHECK(smooth); CHECK(size_or_guess); CHECK(near_the_top); CHECK(plain_then_volatile);
+    CHECK(skip_ahead);
   }
 }

@@ -40,7 +40,7 @@ use crate::Flaw;
 use crate::assembly::Assembly;
 use crate::elf::{BlockAddresses, FunctionCode, Image};
 pub use crate::terms::Prover;
-use crate::terms::{Id, Inquiry, Tape, Terms};
+use crate::terms::{Id, Inquiry, Manner, Tape, Terms};
 use state::{Scalar, State};
 
 pub struct Context<'c> {
@@ -55,18 +55,23 @@ pub struct Context<'c> {
 /// `function` is the source, with its intrinsics defined.
 pub fn check(context: &Context, function: &Function, hints: &[Hint]) -> Result<(), Flaw> {
     let (code, tape) = (context.image.function(function.id)?, Tape::default());
-    let prove = |sample| {
-        let mut run = Run::new(context, function, &code, hints, &tape, sample)?;
+    let prove = |attempt| {
+        let mut run = Run::new(context, function, &code, hints, &tape, attempt)?;
         run.induct(hints)?;
         context.image.check_linking(&code, &run)
     };
+    let again = |flaw: Flaw, attempt| if flaw.is_refutation { Err(flaw) } else { prove(attempt) };
+    let proof = prove((Manner::Hasty, 0)).or_else(|flaw| again(flaw, (Manner::Thorough, 0)));
     // The guesses go by a sample, at which terms may agree by chance.
-    let proof = prove(0).or_else(|flaw| if flaw.is_refutation { Err(flaw) } else { prove(1).map_err(|_| flaw) });
+    let proof = proof.or_else(|flaw| again(flaw, (Manner::Thorough, 1)));
     proof.map_err(|flaw| {
         // Right code would seem wrong beside a local at the wrong place, so the search keeps all locals to the source.
         let places = |hint: &&Hint| matches!(hint, Hint::Local { .. } | Hint::SavedRegisters { .. });
         let hints: Vec<Hint> = hints.iter().filter(|hint| !places(hint)).cloned().collect();
-        Run::new(context, function, &code, &hints, &tape, 0).ok().and_then(|mut run| run.search()).unwrap_or(flaw)
+        Run::new(context, function, &code, &hints, &tape, (Manner::Thrifty, 0))
+            .ok()
+            .and_then(|mut run| run.search())
+            .unwrap_or(flaw)
     })
 }
 
@@ -151,7 +156,7 @@ impl<'r> Run<'r> {
         code: &'r FunctionCode<'r>,
         hints: &[Hint],
         tape: &'r Tape,
-        sample: u64,
+        (manner, sample): (Manner, u64),
     ) -> Result<Self, Flaw> {
         let &Context { module, image, assembly, block_addresses, rules, prover } = context;
         let (target, mut terms) = (image.target(), Terms::with_sample(sample));
@@ -181,7 +186,7 @@ impl<'r> Run<'r> {
             module,
             image,
             rules,
-            prover: Inquiry::new(prover, instructions.len() + code.bytes.len()),
+            prover: Inquiry::in_manner(prover, instructions.len() + code.bytes.len(), manner),
             target,
             features: downright_isa::Features::of(attributes),
             has_vectors: function.insts().any(|inst| function[inst].ty.is_vector()),

@@ -31,7 +31,6 @@ pub struct Search {
 impl Run<'_> {
     pub(super) fn search(&mut self) -> Option<Flaw> {
         (self.fuel, self.paths.search) = (FUEL, Some(Search::default()));
-        self.prover.restrict();
         for depth in DEPTHS {
             self.clear_paths();
             self.start().ok()?;

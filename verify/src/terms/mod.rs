@@ -22,7 +22,7 @@ use downright_ir::semantics::{Concrete, Domain, Primitive, Term};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-pub use prover::{Effort, Inquiry, Prover};
+pub use prover::{Effort, Inquiry, Manner, Prover};
 pub use tape::Tape;
 
 use crate::symbolic::commutes;

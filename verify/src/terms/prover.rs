@@ -38,6 +38,9 @@ const PREMISE_LEVELS: u32 = 18;
 const BUDGET: u32 = 4_000_000;
 const SLIGHT_BUDGET: u32 = 150_000;
 
+/// A query with more nodes is large.
+const SMALL_QUERY: u32 = 120;
+
 /// What it costs to try values on one node of a query, as so many of Z3's steps.
 const NODE_PRICE: u32 = 100;
 
@@ -99,14 +102,23 @@ impl Prover {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Manner {
+    /// For a first try, since most proofs can do without the answers that take long. No guess is put as a heavy or a
+    /// large query, and few queries may go unanswered.
+    Hasty,
+    Thorough,
+    /// Where no proof is at stake. Each query is paid for, whatever its outcome.
+    Thrifty,
+}
+
 /// One proof's use of the solver. Wrong code leads to many queries that fail, so only so many steps may go on those.
 /// An answer costs the same whether or not it is known already, since another function may have asked first.
 pub struct Inquiry<'p> {
     prover: &'p Prover,
     allowance: Cell<u64>,
     reserve: u64,
-    /// Set where no proof is at stake. Then each query has the lesser budget, and is paid for whatever its outcome.
-    is_thrifty: bool,
+    manner: Manner,
     /// The hashes of the queries that have been paid for.
     charged: RefCell<FxHashSet<u64>>,
     trials: RefCell<Trials>,
@@ -115,20 +127,23 @@ pub struct Inquiry<'p> {
 impl<'p> Inquiry<'p> {
     /// `size` is that of the function, in instructions and bytes.
     pub fn new(prover: &'p Prover, size: usize) -> Self {
-        let reserve = 3 * u64::from(BUDGET) + 2000 * size as u64;
+        Self::in_manner(prover, size, Manner::Thorough)
+    }
+
+    pub fn in_manner(prover: &'p Prover, size: usize, manner: Manner) -> Self {
+        let reserve = match manner {
+            Manner::Hasty => 3 * u64::from(SLIGHT_BUDGET) + 100 * size as u64,
+            Manner::Thorough => 3 * u64::from(BUDGET) + 2000 * size as u64,
+            Manner::Thrifty => 3 * u64::from(BUDGET),
+        };
         Self {
             prover,
             allowance: Cell::new(2 * reserve),
             reserve,
-            is_thrifty: false,
+            manner,
             charged: RefCell::default(),
             trials: RefCell::default(),
         }
-    }
-
-    /// Leaves only enough to look for a counterexample.
-    pub fn restrict(&mut self) {
-        *self = Self { is_thrifty: true, ..Self::new(self.prover, 0) };
     }
 
     /// From then on only what is plain is shown to be equal.
@@ -166,7 +181,8 @@ impl<'p> Inquiry<'p> {
         let floor = if effort == Effort::Full { 0 } else { self.reserve };
         let reaches = if effort == Effort::Full { &REACHES[..] } else { &REACHES[..3] };
         let budget = |reach: Reach| {
-            let is_full = effort == Effort::Full && reach.shared >= REACHES[2].shared && !self.is_thrifty;
+            let is_full =
+                effort == Effort::Full && reach.shared >= REACHES[2].shared && self.manner == Manner::Thorough;
             if is_full { BUDGET } else { SLIGHT_BUDGET }
         };
         let may_be_identity = terms.sample(a) == terms.sample(b);
@@ -175,7 +191,13 @@ impl<'p> Inquiry<'p> {
             let extent = Extent::new(terms, &roots, reach);
             roots.extend(premises.iter().filter(|&&premise| extent.is_touched_by(terms, premise, PREMISE_LEVELS)));
             let holds = |extent: Extent, roots: &[Id]| {
-                self.allowance.get() > floor && self.holds((extent.into_query(terms, roots).0, budget))
+                self.allowance.get() > floor && {
+                    let query = extent.into_query(terms, roots).0;
+                    let is_put_off = self.manner == Manner::Hasty
+                        && effort != Effort::Full
+                        && (query.is_heavy() || query.size() > SMALL_QUERY);
+                    !is_put_off && self.holds((query, budget))
+                }
             };
             may_be_identity && holds(extent, &roots[..2])
                 || roots.len() > 2 && holds(Extent::new(terms, &roots, reach), &roots)
@@ -184,11 +206,13 @@ impl<'p> Inquiry<'p> {
 
     fn holds(&self, query: (Query, u32)) -> bool {
         let (hash, size) = (FxBuildHasher.hash_one(&query), query.0.size());
-        let budget = query.1 * if query.0.is_heavy() { 4 } else { 1 };
+        // Z3 counts few steps for setting up a large circuit.
+        let is_large = size > SMALL_QUERY && query.1 == SLIGHT_BUDGET;
+        let budget = query.1 * if query.0.is_heavy() { 4 } else { 1 } * if is_large { 4 } else { 1 };
         let outcome = self.prover.outcome(query);
         let price = match outcome {
-            Outcome::Fails if self.is_thrifty => NODE_PRICE * size,
-            _ if self.is_thrifty => 4 * budget,
+            Outcome::Fails if self.manner == Manner::Thrifty => NODE_PRICE * size,
+            _ if self.manner == Manner::Thrifty => 4 * budget,
             Outcome::Resists => budget,
             Outcome::Refuted => budget / 8,
             _ => 0,

@@ -46,6 +46,17 @@ impl Guess<'_, '_> {
         is_constant.then(|| self.run.terms.add(self.general[&base], gaps[0]))
     }
 
+    /// The low half of a column, if the rest is its sign. A comparison of such a value has only that half in it. In a
+    /// loop the next turn would seldom agree.
+    fn extended_word(&mut self, column: &Column) -> Option<Column> {
+        let terms = &mut self.run.terms;
+        let has_signs =
+            |&bits: &Id| terms.width(bits) == 64 && terms.filler(terms.pieces(bits).pop().unwrap_or(bits)).is_some();
+        (self.rows.len() == self.arrivals && column.iter().any(has_signs)).then_some(())?;
+        let word: Column = column.iter().map(|&bits| terms.low(bits, 32)).collect();
+        word.iter().zip(column).all(|(&word, &bits)| terms.sign_extend(word, 64) == bits).then_some(word)
+    }
+
     /// The term for a column of the source.
     pub(super) fn variable(&mut self, column: &Column) -> Id {
         if let Some(existing) = self.existing(column) {
@@ -59,6 +70,10 @@ impl Guess<'_, '_> {
         }
         let general = match self.low_part(column, false) {
             None if let Some(shifted) = self.shifted(column) => shifted,
+            None if let Some(word) = self.extended_word(column) => {
+                let word = self.variable(&word);
+                self.run.terms.sign_extend(word, width)
+            }
             Some((low, rest)) => {
                 let high = self.variable(&rest);
                 self.run.terms.join(&[low, high])
@@ -85,11 +100,10 @@ impl Guess<'_, '_> {
             if self.run.has_vectors && self.run.terms.width(column[0]) > 64 {
                 return self.related_lanes(column);
             }
-            if let Some(common) = self.common(&column.iter().map(|&bits| bits.into()).collect::<SmallVec<[_; 4]>>()) {
-                return Some(common[0]);
-            }
+            let scalars: SmallVec<[_; 4]> = column.iter().map(|&bits| bits.into()).collect();
             if self.low_part(column, false).is_none()
-                && let Some(derived) = self.shifted(column).or_else(|| self.derived(column))
+                && let Some(derived) =
+                    self.shifted(column).or_else(|| Some(self.common(&scalars)?[0])).or_else(|| self.derived(column))
             {
                 return Some(derived);
             }
