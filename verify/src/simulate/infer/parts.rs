@@ -40,7 +40,7 @@ impl Guess<'_, '_> {
         let width = self.run.terms.width(column[0]);
         column.iter().all(|&bits| !matches!(self.run.terms.node(bits), Node::Apply(..)))
             || views.contains(&self.outline(column, 0, width))
-                && (width > 8
+                && (column.iter().any(|&bits| self.run.terms.sample(bits) > 0xff)
                     || self.run.has_vectors
                     || machine.iter().any(|(_, held)| self.part(held, 0, width) == *column))
     }
