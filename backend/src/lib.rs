@@ -23,11 +23,11 @@ mod timings;
 mod traits;
 mod x86_64;
 
+use downright_isa::{Hardening, Signing};
+
 pub use compiled::{Compiled, Covered, Exceptions, Referent, Unwind};
 pub use emit::{Draft, Emitted};
 pub use hardening::check_module;
-
-use downright_isa::{Hardening, Signing};
 pub use hints::Outline;
 pub use object::{ObjectOptions, write_object};
 pub use pipeline::{Listing, Options, compile, list};

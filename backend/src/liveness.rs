@@ -46,7 +46,7 @@ pub(crate) struct Liveness {
 
 impl Liveness {
     pub fn new(mir: &Mir) -> Self {
-        let labels = (0..mir.blocks.len() as u32).map(Label);
+        let labels = mir.labels();
         let summary = |label| {
             mir.block_insts(label).iter().rev().fold((0, 0), |(needed, killed), inst| {
                 let (read, written) = read_and_written(mir, inst);

@@ -231,6 +231,12 @@ impl Referents {
     }
 }
 
+/// The number of a virtual register, from 0.
+#[inline]
+pub(crate) fn virtual_index(reg: Reg) -> usize {
+    (reg.index() - Reg::FIRST_VIRTUAL) as usize
+}
+
 pub(crate) fn indices(range: &Range<u32>) -> Range<usize> {
     range.start as usize..range.end as usize
 }
@@ -253,11 +259,15 @@ impl Mir {
     }
 
     pub fn set_width(&mut self, reg: Reg, width: Width) {
-        self.widths[(reg.index() - Reg::FIRST_VIRTUAL) as usize] = width;
+        self.widths[virtual_index(reg)] = width;
+    }
+
+    pub fn labels(&self) -> impl DoubleEndedIterator<Item = Label> + ExactSizeIterator + Clone + use<> {
+        (0..self.blocks.len() as u32).map(Label)
     }
 
     pub fn labelled_blocks(&self) -> impl DoubleEndedIterator<Item = (Label, &MirBlock)> {
-        (0..self.blocks.len() as u32).map(Label).zip(&self.blocks)
+        self.labels().zip(&self.blocks)
     }
 
     /// A copy of an instruction, with another first operand.

@@ -13,6 +13,12 @@ pub(crate) fn sequences(target: Target) -> &'static dyn Sequences {
     }
 }
 
+/// Of the moves for half and all of a general register, then of a vector register, the one for `bits` of `reg`.
+pub(crate) fn move_of_size(reg: Reg, bits: u32, [word, general, double, vector]: [FormId; 4]) -> FormId {
+    let [half, whole] = if reg.bank() == Bank::General { [word, general] } else { [double, vector] };
+    if bits < reg.bank().bits() { half } else { whole }
+}
+
 /// What a function needs of its frame. From the top down, a frame holds the return address and saved registers, then
 /// the *body*: locals, spill slots and, at the stack pointer, outgoing arguments.
 #[derive(Debug)]

@@ -14,7 +14,7 @@ use downright_proofs::certificate::FrameStep;
 
 use crate::Hardening;
 use crate::emit::Assembler;
-use crate::target::{Arrival, Bases, Call, Frame, Liberties, Pairing, Sequences};
+use crate::target::{Arrival, Bases, Call, Frame, Liberties, Pairing, Sequences, move_of_size};
 use forms::Forms;
 
 use Operand::{Imm, Mem, Reg as R};
@@ -75,10 +75,7 @@ fn encode_to(branch: &Inst, distance: i32, code: &mut Code) {
 
 impl Sequences for Forms {
     fn transfer(&self, out: &mut Assembler, to: Operand, from: Operand, bits: u32) {
-        let by_size = |reg: Reg, [word, general, double, vector]: [FormId; 4]| {
-            let [half, whole] = if reg.bank() == Bank::General { [word, general] } else { [double, vector] };
-            if bits < reg.bank().bits() { half } else { whole }
-        };
+        let by_size = |reg, forms| move_of_size(reg, bits, forms);
         match (to, from) {
             (R(reg), Mem(at)) => {
                 self.access(out, by_size(reg, [self.ldr_w, self.ldr, self.ldr_d, self.ldr_q]), reg, at)

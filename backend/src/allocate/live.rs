@@ -227,7 +227,7 @@ impl Backwards {
 pub(super) fn follow_uses(mir: &mut Mir, values: &mut Values, live: &Live, forms: Option<&Forms>) -> Vec<Segments> {
     let count = values.facts.len();
     let mut pass = Backwards { ends: vec![0; count], segments: vec![Segments::new(); forms.map_or(0, |_| count)] };
-    for label in (0..mir.blocks.len() as u32).rev().map(Label) {
+    for label in mir.labels().rev() {
         pass.leave(mir, live, label);
         for inst in mir.blocks[label.index()].insts.clone().rev() {
             if let (Some(forms), Kind::Machine { form, .. }) = (forms, mir.insts[inst as usize].kind)

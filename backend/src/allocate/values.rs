@@ -6,7 +6,7 @@ use downright_ir::cfg::Groups;
 use downright_isa::{Address, Bank, Base, Operand, Reg};
 
 use super::registers::Physical;
-use crate::mir::{Kind, Label, Mir, MirBlock, Role, Width, indices};
+use crate::mir::{Kind, Label, Mir, MirBlock, Role, Width, indices, virtual_index};
 use crate::traits::Forms;
 
 /// What the bytes of an instruction are worth, in runs of it for each run of the function.
@@ -23,7 +23,7 @@ pub(super) struct Value(pub u32);
 
 impl Value {
     pub fn of(reg: Reg) -> Self {
-        Self(reg.index() - Reg::FIRST_VIRTUAL)
+        Self(virtual_index(reg) as u32)
     }
 
     pub fn index(self) -> usize {

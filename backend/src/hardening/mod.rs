@@ -21,11 +21,11 @@ pub fn check_module(module: &Module, target: Target) -> Result<(), Error> {
 }
 
 /// The bits of the GNU property that tells the loader which protections it may turn on.
-pub(crate) fn protections(module: &Module, target: Target) -> Result<u32, Error> {
+pub(crate) fn protections(module: &Module, target: Target) -> u32 {
     // In the order of their bits. A shadow stack asks only that each return goes back to its call.
     let flags: &[&str] = match target {
         Target::X86_64 => &["cf-protection-branch", "cf-protection-return"],
         Target::AArch64 => &["branch-target-enforcement", "sign-return-address", "guarded-control-stack"],
     };
-    Ok((0..).zip(flags).map(|(bit, key)| u32::from(module.int_flag(key) != 0) << bit).sum())
+    (0..).zip(flags).map(|(bit, key)| u32::from(module.int_flag(key) != 0) << bit).sum()
 }

@@ -32,7 +32,7 @@ pub(super) fn find(
     let is_empty = |label: Label| label != graph.body && linear.resolve(label) != label;
     let has_phis = |label: Label| !mir.blocks[label.index()].params.is_empty();
     let is_cut = |&label: &Label| joins[label.index()] || is_empty(label) && has_phis(label);
-    let labels = (0..mir.blocks.len() as u32).map(Label).filter(is_cut);
+    let labels = mir.labels().filter(is_cut);
     let places: Vec<(Label, Block)> = (repeats.then_some((graph.body, Block::ENTRY)).into_iter())
         .chain(labels.filter_map(|label| Some((label, in_source(label)?))))
         .collect();
@@ -109,7 +109,7 @@ impl Graph {
                 _ => {}
             }
         }
-        for (label, block) in (0..).map(Label).zip(&mir.blocks) {
+        for (label, block) in mir.labelled_blocks() {
             if mir.block_insts(label).last().is_some_and(|last| matches!(last.kind, Kind::IndirectJump)) {
                 successors[indirect.index()].extend(block.successors.iter().map(|&(next, _)| linear.resolve(next)));
             }

@@ -21,7 +21,7 @@ pub(super) struct BlockFacts {
 
 impl Placement {
     pub fn new(mir: &Mir, careful: bool) -> Self {
-        let labels = (0..mir.blocks.len() as u32).map(Label);
+        let labels = mir.labels();
         let facts = |stand_in| BlockFacts { stand_in, arrival: None, is_loop_top: false };
         let mut placement = Self { order: Vec::new(), blocks: labels.clone().map(facts).collect() };
         placement.skip_empty_blocks(mir);
@@ -44,7 +44,7 @@ impl Placement {
                 .then(|| mir.blocks[label.index()].successors[0].0)
         };
         let (mut seen, mut path) = (vec![false; self.blocks.len()], Vec::new());
-        for start in (0..self.blocks.len() as u32).map(Label) {
+        for start in mir.labels() {
             // The walk ends at a block with code, at one already settled, or where an empty loop closes.
             let mut end = start;
             while let Some(next) = onward(end).filter(|_| !std::mem::replace(&mut seen[end.index()], true)) {

@@ -69,11 +69,7 @@ impl<'m> Object<'m> {
                     Some(Reference::Place(place)) => self.file.relocate_to_place(at, kind, place, addend),
                     Some(Reference::Global(global)) => {
                         let symbol = self.symbol_at(Address::Global(global), output.line)?;
-                        if super::machine::is_direct(kind) {
-                            self.relocate_directly(at, kind, (symbol, addend), self.binds_locally(global));
-                        } else {
-                            self.file.relocate(at, kind, symbol, addend);
-                        }
+                        self.relocate_code(at, kind, (symbol, addend), self.binds_locally(global));
                     }
                     None => {
                         return Err(Error::unsupported(output.line, "in assembly, a relocation that has no symbol"));

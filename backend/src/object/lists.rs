@@ -75,7 +75,7 @@ impl<'m> Object<'m> {
     pub(super) fn add_notes(&mut self) -> Result<(), Error> {
         // Without this section the linker would make the stack executable.
         self.section(SectionHeader::new(".note.GNU-stack", elf::SHT_PROGBITS, elf::SectionFlags(0)));
-        let protections = protections(self.module, self.target)?;
+        let protections = protections(self.module, self.target);
         if protections != 0 {
             let header = [4, 16, elf::NT_GNU_PROPERTY_TYPE_0.0, u32::from_le_bytes(*b"GNU\0")];
             let property = [machine::protection_property(self.target).0, 4, protections, 0];

@@ -8,9 +8,9 @@ use downright_ir::{
 use object::elf;
 use rustc_hash::FxHashMap;
 
-use super::Object;
 use super::elf::{File, Home, Place, Symbol, SymbolId};
 use super::expression::{self, Sum};
+use super::{Object, machine};
 
 pub struct Symbols<'m> {
     /// Two globals share a symbol when their names differ only by the `\01` prefix.
@@ -152,6 +152,21 @@ impl<'m> Object<'m> {
         match target.place().filter(|_| is_plain && (bypass || !target.listed)) {
             Some(place) if !self.file.is_merged(place.section) => self.file.relocate_to_place(at, kind, place, addend),
             _ => self.file.relocate(at, kind, symbol, addend),
+        }
+    }
+
+    /// Adds a relocation of any kind that code may have: [directly](Self::relocate_directly), if the kind allows.
+    pub(super) fn relocate_code(
+        &mut self,
+        at: Place,
+        kind: elf::RelocationType,
+        (symbol, addend): (SymbolId, i64),
+        bypass: bool,
+    ) {
+        if machine::is_direct(kind) {
+            self.relocate_directly(at, kind, (symbol, addend), bypass);
+        } else {
+            self.file.relocate(at, kind, symbol, addend);
         }
     }
 

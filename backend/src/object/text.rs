@@ -48,11 +48,7 @@ impl Object<'_> {
                     None => *targets[index].insert(self.resolve(function.referents[index], function, start)?),
                 };
                 let (at, kind) = (start.plus(relocation.offset.into()), RelocationType(relocation.kind));
-                if machine::is_direct(kind) {
-                    self.relocate_directly(at, kind, (symbol, relocation.addend), bypass);
-                } else {
-                    self.file.relocate(at, kind, symbol, relocation.addend);
-                }
+                self.relocate_code(at, kind, (symbol, relocation.addend), bypass);
             }
         }
         Ok(())

@@ -1,4 +1,4 @@
-//! What only the back end can supply: the stack pointer, thread-locals, selectors and opaque instructions.
+//! What only the back end can supply: the stack pointer, thread-locals and opaque instructions.
 
 use downright_ir::{Error, GlobalId, Symbol, TlsModel, Value};
 use downright_isa::{Bank, Field, Operand, Reg};

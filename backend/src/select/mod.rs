@@ -19,7 +19,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Options;
 use crate::frame::row_bytes;
-use crate::mir::{Kind, Label, Mir, Role, SlotKind, Width, indices};
+use crate::mir::{Kind, Label, Mir, Role, SlotKind, Width, indices, virtual_index};
 use crate::order::{Order, Preheader};
 use crate::prepare::Prepared;
 use crate::target::{self, Sequences};
@@ -212,15 +212,14 @@ impl Selector<'_> {
         if aliases.is_empty() {
             return mir;
         }
-        let index = |reg: Reg| (reg.index() - Reg::FIRST_VIRTUAL) as usize;
         let mut originals = vec![None; mir.widths.len()];
         // An alias is found before any alias of its original is.
         for &(alias, original) in aliases.iter().rev() {
-            originals[index(alias)] = originals[index(original)].or(Some(original));
+            originals[virtual_index(alias)] = originals[virtual_index(original)].or(Some(original));
         }
         let resolve = |reg: &mut Reg| {
             if reg.is_virtual() {
-                *reg = originals[index(*reg)].unwrap_or(*reg);
+                *reg = originals[virtual_index(*reg)].unwrap_or(*reg);
             }
         };
         mir.operands.iter_mut().for_each(|operand| operand.for_each_reg(resolve));

@@ -8,12 +8,12 @@ use std::sync::LazyLock;
 use downright_ir::{Align, AttributeSet, FloatFormat, Module, Signature, TlsModel};
 use downright_isa::x86_64::registers::{R11, RAX, RDI};
 use downright_isa::{
-    Address, AddressMode, Bank, Base, Code, Extend, FormId, Index, Inst, Isa, Operand, Reg, SymbolId, x86_64,
+    Address, AddressMode, Base, Code, Extend, FormId, Index, Inst, Isa, Operand, Reg, SymbolId, x86_64,
 };
 
 use crate::Hardening;
 use crate::emit::Assembler;
-use crate::target::{Arrival, Bases, Call, Frame, Liberties, Sequences};
+use crate::target::{Arrival, Bases, Call, Frame, Liberties, Sequences, move_of_size};
 use forms::{Forms, Transfers, find};
 
 const SHORT_BRANCH_BYTES: u32 = 2;
@@ -39,7 +39,7 @@ struct X86_64 {
 impl Sequences for X86_64 {
     fn transfer(&self, out: &mut Assembler, to: Operand, from: Operand, bits: u32) {
         let forms = &self.forms;
-        let (reg, [word, general, double, vector]) = match (to, from) {
+        let (reg, sizes) = match (to, from) {
             (Operand::Reg(reg), Operand::Reg(_)) => {
                 (reg, [forms.copy_word, forms.copy, forms.copy_vector, forms.copy_vector])
             }
@@ -47,8 +47,7 @@ impl Sequences for X86_64 {
             (_, Operand::Reg(reg)) => (reg, [forms.store_word, forms.store, forms.store_double, forms.store_vector]),
             _ => unreachable!("a move has a register on one side"),
         };
-        let [half, whole] = if reg.bank() == Bank::General { [word, general] } else { [double, vector] };
-        out.inst(if bits < reg.bank().bits() { half } else { whole }, &[to, from]);
+        out.inst(move_of_size(reg, bits, sizes), &[to, from]);
     }
 
     #[rustfmt::skip]

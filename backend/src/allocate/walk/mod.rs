@@ -14,7 +14,7 @@ use super::regions::Region;
 use super::registers::{Machine, Physical, Set};
 use super::shuffle::{Move, Place, Shuffle};
 use super::values::{Scope, Value, Values, weight};
-use crate::mir::{Label, Mir};
+use crate::mir::Mir;
 use crate::traits::Forms;
 use edges::Edges;
 
@@ -108,7 +108,7 @@ pub(super) fn walk(
         machine,
         forms,
     };
-    for label in (0..walker.mir.blocks.len() as u32).map(Label) {
+    for label in walker.mir.labels() {
         let block = &walker.mir.blocks[label.index()];
         let insts = block.insts.clone();
         (walker.at, walker.block_end, walker.weight) = (insts.start, insts.end, weight(block));
