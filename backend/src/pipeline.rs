@@ -57,7 +57,11 @@ fn run(
     let mut frame = frame::plan(&mir, &prepared, attributes, hardening);
     frame.saved = allocate::allocate(&mut mir, options.target, frame.frame_pointer, options.optimise);
     watch.lap(Stage::Allocate);
-    let layout = FrameLayout::new(frame, &mir, isa.registers(), sequences, module.globals[function.id].line)?;
+    let line = module.globals[function.id].line;
+    let layout = FrameLayout::new(frame, &mir, isa.registers(), sequences, line)?;
+    if sequences.prologue_scratch(&layout.frame).is_some_and(|reg| prepared.own.preserved.contains(&reg)) {
+        return Err(Error::unsupported(line, "a realigned or probed frame under this calling convention"));
+    }
     if options.optimise {
         polish::polish(&mut mir, &layout, options.target);
     }

@@ -139,6 +139,11 @@ pub(crate) trait Sequences: Sync {
     /// every instruction. It keeps all argument registers, the static chain included. It is empty where it can be.
     fn prologue(&self, out: &mut Assembler, frame: &Frame);
 
+    /// A register that the prologue changes, and that some convention has a function keep.
+    fn prologue_scratch(&self, _frame: &Frame) -> Option<Reg> {
+        None
+    }
+
     /// Undoes the prologue, with unwind information, and keeps every caller-saved register. It does not return.
     fn epilogue(&self, out: &mut Assembler, frame: &Frame);
 

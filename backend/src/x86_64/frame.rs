@@ -52,6 +52,12 @@ fn probe_step(frame: &Frame) -> Option<i32> {
     frame.hardening.probe_interval.map(|interval| interval.clamp(16, 1 << 30) as i32 & !15)
 }
 
+/// The step, if the frame is so large that the prologue probes it in a loop.
+pub(super) fn looping_step(frame: &Frame) -> Option<i32> {
+    let Depths { pushed, stack, .. } = Depths::of(frame);
+    probe_step(frame).filter(|&step| stack - pushed >= step)
+}
+
 fn update(out: &mut Assembler, form: downright_isa::FormId, reg: Reg, with: Operand) {
     out.inst(form, &[Operand::Reg(reg), Operand::Reg(reg), with]);
 }
@@ -116,7 +122,7 @@ impl Forms {
             reached(out, Unwind::CfaOffset(depth));
             out.unwind(Unwind::Saved(reg, -depth));
         }
-        if let Some(step) = probe_step(frame).filter(|&step| stack - pushed >= step) {
+        if let Some(step) = looping_step(frame) {
             let whole_steps = (stack - pushed) / step * step;
             depth += whole_steps;
             out.inst(self.lea, &[Operand::Reg(R11), Operand::Mem(Address::at(RSP, -whole_steps))]);

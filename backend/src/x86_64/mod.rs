@@ -80,6 +80,10 @@ impl Sequences for X86_64 {
         self.forms.prologue(out, frame);
     }
 
+    fn prologue_scratch(&self, frame: &Frame) -> Option<Reg> {
+        (frame.realign.is_some() || frame::looping_step(frame).is_some()).then_some(R11)
+    }
+
     fn epilogue(&self, out: &mut Assembler, frame: &Frame) {
         self.forms.epilogue(out, frame);
     }

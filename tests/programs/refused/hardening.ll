@@ -70,3 +70,14 @@ target triple = "aarch64-linux-gnu"
 ; ---
 declare i32 @__gxx_personality_sj0(...)
 define void @f() personality ptr @__gxx_personality_sj0 { ret void }
+; ---
+define coldcc void @keeps_r11() "stackrealign" {
+  call void @keeps_r11()
+  ret void
+}
+; ---
+define coldcc void @keeps_r11(ptr %seen) "probe-stack"="inline-asm" {
+  %large = alloca [9000 x i8]
+  call void @keeps_r11(ptr %large)
+  ret void
+}
