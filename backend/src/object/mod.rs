@@ -18,6 +18,8 @@ mod symbols;
 mod text;
 mod unwind;
 
+pub(crate) use symbols::is_for_executable;
+
 use downright_ir::{Block, ComdatId, Error, GlobalId, Module, SecondaryMap};
 use downright_isa::Target;
 use downright_proofs::certificate::UserRules;

@@ -34,7 +34,7 @@ impl<'m> Symbols<'m> {
         let mut symbols = Self {
             of_global: PrimaryMap::with_capacity(module.globals.len()),
             by_name: FxHashMap::with_capacity_and_hasher(module.globals.len(), Default::default()),
-            for_library: module.flag("PIE Level").is_none_or(|flag| flag.value == ModuleFlagValue::Int(0)),
+            for_library: !is_for_executable(module),
         };
         for global in module.globals.values() {
             let id = symbols.add(module, global, file)?;
@@ -208,4 +208,9 @@ impl<'m> Object<'m> {
             });
         }
     }
+}
+
+/// Otherwise the object may become part of a shared library.
+pub(crate) fn is_for_executable(module: &Module) -> bool {
+    module.flag("PIE Level").is_some_and(|flag| flag.value != ModuleFlagValue::Int(0))
 }

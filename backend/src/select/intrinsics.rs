@@ -68,7 +68,7 @@ impl Selector<'_> {
     /// The address of this thread's copy of a variable, by the fastest model that the module allows.
     pub(super) fn thread_local(&mut self, id: GlobalId) -> Reg {
         let global = &self.module.globals[id];
-        let allowed = match (self.module.flag("PIE Level").is_some(), global.dso_local) {
+        let allowed = match (crate::object::is_for_executable(self.module), global.dso_local) {
             (true, true) => TlsModel::LocalExec,
             (true, false) => TlsModel::InitialExec,
             (false, _) => TlsModel::GeneralDynamic,
