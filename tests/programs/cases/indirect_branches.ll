@@ -41,3 +41,17 @@ done:
   call i32 (ptr, ...) @printf(ptr @format, i32 %result, i64 %steps)
   ret i32 0
 }
+
+; A mask lives across both branches.
+@exits = constant [2 x ptr] [ptr blockaddress(@masked, %again), ptr blockaddress(@masked, %out)]
+
+define <4 x i32> @masked(<4 x i32> %a, <4 x i32> %b, ptr %first, ptr %second) {
+  %less = icmp slt <4 x i32> %a, %b
+  indirectbr ptr %first, [label %again, label %out]
+again:
+  %printed = call i32 (ptr, ...) @printf(ptr @format, i32 0, i64 0)
+  indirectbr ptr %second, [label %again, label %out]
+out:
+  %kept = select <4 x i1> %less, <4 x i32> %a, <4 x i32> zeroinitializer
+  ret <4 x i32> %kept
+}

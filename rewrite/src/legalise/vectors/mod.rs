@@ -53,16 +53,18 @@ impl Legaliser<'_> {
             && *self.packs.get_or_init(|| self.may_pack())
     }
 
-    /// Spare lanes may raise float exceptions, and around `setjmp` each value needs a load and a store of its type.
+    /// Spare lanes may raise float exceptions. Around `setjmp`, and among several `indirectbr`s, each value needs a load
+    /// and a store of its type.
     fn may_pack(&self) -> bool {
         let (module, function) = (self.module, &*self.function);
         let returns_twice = |value: Value| {
-            function[value].op == Op::Call
+            matches!(function[value].op, Op::Call | Op::Invoke)
                 && function.call_attributes(module, value).0.contains(Attribute::RETURNS_TWICE)
         };
         self.features.contains(Features::VECTORS)
             && !module.function_attributes(&module.globals[function.id]).has(Attribute::STRICTFP)
             && !(0..self.first_new).map(Value::new).any(returns_twice)
+            && (0..self.first_new).filter(|&value| function[Value::new(value)].op == Op::IndirectBr).count() < 2
     }
 
     /// Whether an instruction that takes or gives a vector is one that an earlier run made.
